@@ -1,0 +1,1 @@
+//! Bounded, jittered, storm-proof retries.

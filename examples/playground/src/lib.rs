@@ -1,0 +1,1 @@
+//! The simulator and the core, as the playground page calls them.

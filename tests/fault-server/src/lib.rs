@@ -1,0 +1,1 @@
+//! A scriptable HTTP server that fails on request.

@@ -1,0 +1,5 @@
+//! The npm package.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];

@@ -1,0 +1,5 @@
+//! The ast-grep rules.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];

@@ -1,0 +1,5 @@
+//! The playground page.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];

@@ -1,0 +1,5 @@
+//! The Python package.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];

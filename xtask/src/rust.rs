@@ -1,0 +1,5 @@
+//! The crate.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];

@@ -1,0 +1,5 @@
+//! The simulator.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];

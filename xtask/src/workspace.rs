@@ -1,0 +1,5 @@
+//! Checks on the whole Cargo workspace.
+
+use crate::step::Step;
+
+pub const STEPS: &[Step] = &[];
