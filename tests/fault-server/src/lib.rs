@@ -1,1 +1,61 @@
-//! A scriptable HTTP server that fails on request.
+//! An HTTP server on loopback that fails as a script tells it to, and records what it received.
+//!
+//! `tests/README.md` describes the protocol.
+
+mod body;
+mod control;
+mod listener;
+mod placeholders;
+mod proxy;
+mod reply;
+mod script;
+mod session;
+mod state;
+mod tls;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+use tokio::runtime::{Builder, Runtime};
+
+pub use session::{Received, Record};
+use state::State;
+pub use state::{Addresses, Started};
+
+/// A running server. It has a thread of its own, so it serves blocking and async tests alike.
+pub struct FaultServer {
+    state: Arc<State>,
+    runtime: Option<Runtime>,
+}
+
+impl FaultServer {
+    pub fn start() -> Result<Self> {
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let state = State::start(runtime.handle())?;
+        Ok(Self { state, runtime: Some(runtime) })
+    }
+
+    pub fn addresses(&self) -> &Addresses {
+        &self.state.addresses
+    }
+
+    /// Serves `script` on an origin of its own.
+    pub fn script(&self, script: Value) -> Result<Started> {
+        self.state.serve(serde_json::from_value(script)?)
+    }
+
+    /// What the script `id` has received so far.
+    pub fn record(&self, id: &str) -> Result<Record> {
+        Ok(self.state.session(id)?.record())
+    }
+}
+
+impl Drop for FaultServer {
+    fn drop(&mut self) {
+        // Dropping a runtime blocks, which panics inside an async test.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The requests with which a test starts a script and reads its record.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::{Request, Response, header};
+use serde_json::{from_slice, to_string};
+
+use crate::body::{self, Body};
+use crate::state::State;
+
+pub async fn answer(state: &Arc<State>, request: Request<Incoming>) -> Result<Response<Body>> {
+    let (head, content) = request.into_parts();
+    let content = content.collect().await?.to_bytes();
+    let segments: Vec<_> = head.uri.path().split('/').skip(1).collect();
+    let json = match (head.method.as_str(), segments.as_slice()) {
+        ("POST", ["scripts"]) => to_string(&state.serve(from_slice(&content)?)?)?,
+        ("GET", ["scripts", id]) => to_string(&state.session(id)?.record())?,
+        ("DELETE", ["scripts", id]) => to_string(&state.stop(id)?)?,
+        _ => bail!("no such request: {} {}", head.method, head.uri),
+    };
+    let response = Response::builder().header(header::CONTENT_TYPE, "application/json");
+    Ok(response.body(body::whole(json))?)
+}

@@ -1,0 +1,95 @@
+//! Sockets: free ports, a dead port, and the life of one connection.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use socket2::{Domain, Socket, Type};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio_rustls::TlsAcceptor;
+
+use crate::reply::reply;
+use crate::session::Session;
+use crate::state::State;
+
+/// A benchmark opens hundreds of connections at once, and none may be dropped.
+const BACKLOG: u32 = 4096;
+
+/// Lives exactly as long as its socket.
+pub struct Connection {
+    pub id: u64,
+    pub peer: SocketAddr,
+    /// End with a TCP reset.
+    pub reset: AtomicBool,
+}
+
+pub fn bind() -> io::Result<TcpListener> {
+    let socket = TcpSocket::new_v4()?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    socket.listen(BACKLOG)
+}
+
+/// The near end of an idle connection. Its port refuses connections, and nobody can listen on it.
+pub fn dead_port(far_end: SocketAddr) -> io::Result<std::net::TcpStream> {
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    // Unbound, the port could also become a client's source port, and connect it to itself.
+    socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
+    socket.connect(&far_end.into())?;
+    Ok(socket.into())
+}
+
+pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
+        match listener.accept().await {
+            Ok(accepted) => return accepted,
+            Err(error) => eprintln!("fault server: cannot accept a connection: {error}"),
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// What answers on one port. With no `session`, that is the control requests and scripts in URLs.
+#[derive(Clone)]
+pub struct Site {
+    pub state: Arc<State>,
+    pub session: Option<Arc<Session>>,
+    pub tls: Option<TlsAcceptor>,
+}
+
+impl Site {
+    pub async fn listen(self, listener: TcpListener) {
+        loop {
+            let (stream, peer) = accept(&listener).await;
+            tokio::spawn(self.clone().connect(stream, peer));
+        }
+    }
+
+    async fn connect(self, mut stream: TcpStream, peer: SocketAddr) -> io::Result<()> {
+        let id = self.state.next_id();
+        let connection = Arc::new(Connection { id, peer, reset: AtomicBool::new(false) });
+        if let Some(session) = &self.session {
+            session.track(&connection);
+        }
+        stream.set_nodelay(true)?;
+        match &self.tls {
+            Some(tls) => self.speak_http(tls.accept(&mut stream).await?, &connection).await,
+            None => self.speak_http(&mut stream, &connection).await,
+        }
+        if connection.reset.load(Ordering::Relaxed) {
+            stream.set_zero_linger()?;
+        }
+        Ok(())
+    }
+
+    async fn speak_http(&self, io: impl AsyncRead + AsyncWrite + Unpin, on: &Arc<Connection>) {
+        let service = service_fn(|request| reply(&self.state, self.session.as_ref(), on, request));
+        // Broken connections are this server's purpose.
+        let _ = http1::Builder::new().serve_connection(TokioIo::new(io), service).await;
+    }
+}
