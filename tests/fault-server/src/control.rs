@@ -1,4 +1,4 @@
-//! The requests with which a test starts a script and reads its record.
+//! The requests with which a test starts a script or a scenario, and learns how it went.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use serde_json::{from_slice, to_string};
 
 use crate::body::{self, Body};
 use crate::state::State;
+use crate::{scenario, verdict};
 
 pub async fn answer(state: &Arc<State>, request: Request<Incoming>) -> Result<Response<Body>> {
     let (head, content) = request.into_parts();
@@ -19,6 +20,13 @@ pub async fn answer(state: &Arc<State>, request: Request<Incoming>) -> Result<Re
         ("POST", ["scripts"]) => to_string(&state.serve(from_slice(&content)?)?)?,
         ("GET", ["scripts", id]) => to_string(&state.session(id)?.record())?,
         ("DELETE", ["scripts", id]) => to_string(&state.stop(id)?)?,
+        ("GET", ["scenarios", client]) => to_string(&scenario::names(client)?)?,
+        ("POST", ["scenarios"]) => {
+            to_string(&scenario::prepare(state, &from_slice::<String>(&content)?)?)?
+        }
+        ("POST", ["verdicts", id]) => {
+            to_string(&verdict::judge(state.clone(), id.to_string(), from_slice(&content)?).await?)?
+        }
         _ => bail!("no such request: {} {}", head.method, head.uri),
     };
     let response = Response::builder().header(header::CONTENT_TYPE, "application/json");

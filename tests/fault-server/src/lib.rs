@@ -8,10 +8,12 @@ mod listener;
 mod placeholders;
 mod proxy;
 mod reply;
+mod scenario;
 mod script;
 mod session;
 mod state;
 mod tls;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -19,9 +21,11 @@ use anyhow::Result;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
+pub use scenario::{BodyKind, Call, Prepared};
 pub use session::{Received, Record};
 use state::State;
 pub use state::{Addresses, Started};
+pub use verdict::Outcome;
 
 /// A running server. It has a thread of its own, so it serves blocking and async tests alike.
 pub struct FaultServer {
@@ -48,6 +52,20 @@ impl FaultServer {
     /// What the script `id` has received so far.
     pub fn record(&self, id: &str) -> Result<Record> {
         Ok(self.state.session(id)?.record())
+    }
+
+    /// The names of the scenarios that `client` must pass.
+    pub fn scenarios(&self, client: &str) -> Result<Vec<&'static str>> {
+        scenario::names(client)
+    }
+
+    pub fn prepare(&self, scenario: &str) -> Result<Prepared> {
+        scenario::prepare(&self.state, scenario)
+    }
+
+    /// Ends the scenario `id`, and lists what went wrong in it.
+    pub async fn verdict(&self, id: &str, outcome: Outcome) -> Result<Vec<String>> {
+        self.state.runtime.spawn(verdict::judge(self.state.clone(), id.into(), outcome)).await?
     }
 }
 

@@ -16,6 +16,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::listener::{self, Site};
 use crate::script::{Certificate, Script};
 use crate::session::{Record, Session};
+use crate::verdict::Trial;
 use crate::{proxy, tls};
 
 #[derive(Serialize)]
@@ -44,10 +45,11 @@ struct Running {
 
 pub struct State {
     pub addresses: Addresses,
-    runtime: Handle,
+    pub runtime: Handle,
     trusted: TlsAcceptor,
     untrusted: TlsAcceptor,
     scripts: Mutex<HashMap<String, Running>>,
+    trials: Mutex<HashMap<String, Trial>>,
     proxy_sockets: Mutex<HashSet<SocketAddr>>,
     ids: AtomicU64,
     _ca_file: NamedTempFile,
@@ -73,6 +75,7 @@ impl State {
             trusted,
             untrusted: tls::issue("unknown authority")?.0,
             scripts: Mutex::default(),
+            trials: Mutex::default(),
             proxy_sockets: Mutex::default(),
             ids: AtomicU64::new(1),
             _ca_file: ca_file,
@@ -90,6 +93,11 @@ impl State {
     /// Where the proxy's connections come from.
     pub fn proxy_sockets(&self) -> MutexGuard<'_, HashSet<SocketAddr>> {
         self.proxy_sockets.lock().expect("nothing panics under this lock")
+    }
+
+    /// The scenarios that await their verdict.
+    pub fn trials(&self) -> MutexGuard<'_, HashMap<String, Trial>> {
+        self.trials.lock().expect("nothing panics under this lock")
     }
 
     fn scripts(&self) -> MutexGuard<'_, HashMap<String, Running>> {
