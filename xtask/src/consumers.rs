@@ -1,5 +1,15 @@
 //! Installs the packages as their users do, outside the checkout.
 
-use crate::step::Step;
+pub mod browsers;
 
-pub const STEPS: &[Step] = &[];
+use anyhow::Result;
+use xshell::Shell;
+
+use crate::step::{Stage, Step};
+
+pub const STEPS: &[Step] = &[Step::new(Stage::Manual, "browsers", both_browsers)];
+
+fn both_browsers(sh: &Shell) -> Result<()> {
+    browsers::chromium(sh)?;
+    browsers::firefox(sh)
+}
