@@ -1,0 +1,219 @@
+//! The circuit breaker.
+
+use core::time::Duration;
+
+use rand::SeedableRng;
+
+use super::Outcome;
+use super::window::Window;
+use crate::settings::{BreakerSettings, Random, SettingError, draw};
+use crate::time::{Nanos, nanos, power, scale};
+
+/// The open time is drawn from between this share of its full length and all of it.
+const SHORTEST_OPENING: f64 = 0.8;
+
+/// The state of a breaker, as users see it.
+///
+/// ```
+/// assert_eq!(relance::machine::Circuit::HalfOpen.as_str(), "half_open");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Circuit {
+    /// Every attempt is admitted.
+    Closed,
+    /// Every attempt is refused, for a time.
+    Open,
+    /// Only the probes are admitted.
+    HalfOpen,
+    /// Every attempt is refused until a reset.
+    ForcedOpen,
+}
+
+impl Circuit {
+    /// The word that Rust, Python and JavaScript all use. See [`Circuit`].
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Closed => "closed",
+            Self::Open => "open",
+            Self::HalfOpen => "half_open",
+            Self::ForcedOpen => "forced_open",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pass {
+    generation: u32,
+    issued: Nanos,
+}
+
+/// A circuit breaker, as plain data.
+///
+/// ```
+/// use relance::machine::{BreakerSettings, BreakerState, Circuit};
+///
+/// let mut breaker = BreakerState::new(BreakerSettings::DEFAULT, 1)?;
+/// breaker.force_open();
+/// assert_eq!(breaker.circuit_at(Default::default()), Circuit::ForcedOpen);
+/// breaker.reset();
+/// assert_eq!(breaker.circuit(), Circuit::Closed);
+/// # Ok::<(), relance::SettingError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct BreakerState {
+    settings: BreakerSettings,
+    seed: u64,
+    circuit: Circuit,
+    /// Changes with `circuit`, so that a result from before the change is ignored.
+    generation: u32,
+    window: Window,
+    consecutive_failures: u32,
+    openings: u32,
+    /// When the open time ends, or when the probes in flight expire.
+    until: Nanos,
+    probes_admitted: u32,
+    probes_passed: u32,
+    probe_expiries: u32,
+}
+
+impl BreakerState {
+    /// A closed breaker. `seed` spreads its open times. See [`BreakerState`].
+    pub fn new(settings: BreakerSettings, seed: u64) -> Result<Self, SettingError> {
+        settings.check()?;
+        Ok(Self {
+            settings,
+            seed,
+            circuit: Circuit::Closed,
+            generation: 0,
+            window: Window::default(),
+            consecutive_failures: 0,
+            openings: 0,
+            until: 0,
+            probes_admitted: 0,
+            probes_passed: 0,
+            probe_expiries: 0,
+        })
+    }
+
+    /// The state after its last change. A host compares it around an update to report changes.
+    pub const fn circuit(&self) -> Circuit {
+        self.circuit
+    }
+
+    /// The state that an attempt would meet at `now`.
+    pub fn circuit_at(&self, now: Duration) -> Circuit {
+        match self.circuit {
+            Circuit::Open if nanos(now) >= self.until => Circuit::HalfOpen,
+            circuit => circuit,
+        }
+    }
+
+    /// Refuses every attempt until [`reset`](Self::reset).
+    pub fn force_open(&mut self) {
+        self.turn(Circuit::ForcedOpen);
+    }
+
+    /// Closes it and forgets every failure.
+    pub fn reset(&mut self) {
+        self.turn(Circuit::Closed);
+        self.window = Window::default();
+        self.consecutive_failures = 0;
+        self.openings = 0;
+        self.probe_expiries = 0;
+    }
+
+    fn turn(&mut self, circuit: Circuit) {
+        self.circuit = circuit;
+        self.generation = self.generation.wrapping_add(1);
+    }
+
+    /// For how long it is certain to refuse.
+    pub(super) fn shut_for(&self, now: Nanos) -> Nanos {
+        match self.circuit {
+            Circuit::Open => self.until.saturating_sub(now),
+            Circuit::ForcedOpen => Nanos::MAX,
+            Circuit::Closed | Circuit::HalfOpen => 0,
+        }
+    }
+
+    /// A refusal carries the open time left.
+    pub(super) fn enter(&mut self, now: Nanos) -> Result<Pass, Option<Nanos>> {
+        match self.circuit {
+            Circuit::Closed => {}
+            Circuit::ForcedOpen => return Err(None),
+            Circuit::Open if now < self.until => return Err(Some(self.until - now)),
+            Circuit::Open | Circuit::HalfOpen => self.admit_probe(now)?,
+        }
+        Ok(Pass { generation: self.generation, issued: now })
+    }
+
+    fn admit_probe(&mut self, now: Nanos) -> Result<(), Option<Nanos>> {
+        if self.circuit == Circuit::Open {
+            self.turn(Circuit::HalfOpen);
+            (self.probes_admitted, self.probes_passed) = (0, 0);
+        } else if self.probes_admitted == self.settings.probes {
+            if now < self.until {
+                return Err(Some(0));
+            }
+            self.turn(Circuit::HalfOpen);
+            self.probes_admitted = self.probes_passed;
+            self.probe_expiries = self.probe_expiries.saturating_add(1);
+        }
+        self.probes_admitted += 1;
+        // The timeout doubles, or a healthy dependency that is slower than it could never close it.
+        self.until = now + scale(self.settings.probe_timeout, power(2.0, self.probe_expiries));
+        Ok(())
+    }
+
+    pub(super) fn record(&mut self, pass: Pass, outcome: Outcome, now: Nanos) {
+        if pass.generation != self.generation {
+            return;
+        }
+        let took = now.saturating_sub(pass.issued);
+        let failed = match outcome {
+            Outcome::Success => Some(self.settings.slow_call.is_some_and(|slow| took > slow)),
+            Outcome::Failure => Some(true),
+            Outcome::Neutral | Outcome::Cancelled => None,
+        };
+        match (self.circuit, failed) {
+            (Circuit::Closed, Some(failed)) => self.count(failed, now),
+            (Circuit::HalfOpen, Some(true)) => self.open(now),
+            (Circuit::HalfOpen, Some(false)) => {
+                self.probes_passed += 1;
+                if self.probes_passed == self.settings.probes {
+                    self.reset();
+                }
+            }
+            (Circuit::HalfOpen, None) => self.probes_admitted -= 1,
+            _ => {}
+        }
+    }
+
+    fn count(&mut self, failed: bool, now: Nanos) {
+        let settings = &self.settings;
+        self.window.record(failed, settings.window, now);
+        if !failed {
+            // A success never opens it: the dependency has just shown that it works.
+            self.consecutive_failures = 0;
+            return;
+        }
+        self.consecutive_failures = self.consecutive_failures.saturating_add(1);
+        let in_a_row = |limit| self.consecutive_failures >= limit;
+        let often = |rate| self.window.reaches(rate, settings.min_calls);
+        if settings.consecutive_failures.is_some_and(in_a_row)
+            || settings.failure_rate().is_some_and(often)
+        {
+            self.open(now);
+        }
+    }
+
+    fn open(&mut self, now: Nanos) {
+        let grown = scale(self.settings.open_for(), power(2.0, self.openings));
+        let longest = grown.min(self.settings.max_open_for());
+        // Mixing in the time keeps forked copies of one breaker apart.
+        let mut random = Random::seed_from_u64(self.seed ^ now);
+        self.until = now + draw(&mut random, scale(longest, SHORTEST_OPENING), longest);
+        self.openings = self.openings.saturating_add(1);
+        self.turn(Circuit::Open);
+    }
+}

@@ -1,0 +1,229 @@
+use core::fmt;
+use core::time::Duration;
+use std::boxed::Box;
+use std::sync::Arc;
+
+use super::sync::{Mutex, lock};
+use super::{fresh_seed, monotonic_now};
+use crate::SettingError;
+use crate::machine::{BreakerSettings, BreakerState, Circuit, Setting, Value};
+
+type Observer = Box<dyn Fn(Circuit) + Send + Sync>;
+
+/// A circuit breaker: after too many failures it refuses attempts for a time, then lets a few
+/// probes test the dependency. Clones share it.
+///
+/// ```
+/// use relance::{Breaker, machine::Circuit};
+///
+/// let breaker = Breaker::builder().consecutive_failures(5).build()?;
+/// breaker.force_open();
+/// assert_eq!(breaker.state(), Circuit::ForcedOpen);
+/// breaker.reset();
+/// assert_eq!(breaker.state(), Circuit::Closed);
+/// # Ok::<(), relance::SettingError>(())
+/// ```
+#[derive(Clone)]
+pub struct Breaker(Arc<Inner>);
+
+struct Inner {
+    state: Mutex<BreakerState>,
+    on_change: Option<Observer>,
+}
+
+impl Breaker {
+    /// Starts from the defaults. See [`Breaker`].
+    pub fn builder() -> BreakerBuilder {
+        BreakerSettings::DEFAULT.into()
+    }
+
+    /// The state that an attempt would meet now. See [`Breaker`].
+    pub fn state(&self) -> Circuit {
+        self.state_at(monotonic_now())
+    }
+
+    /// Like [`state`](Self::state), for calls that run on a clock of their own.
+    ///
+    /// ```
+    /// let breaker = relance::Breaker::builder().build()?;
+    /// assert_eq!(breaker.state_at(Default::default()).as_str(), "closed");
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    pub fn state_at(&self, now: Duration) -> Circuit {
+        lock(&self.0.state).circuit_at(now)
+    }
+
+    /// Refuses every attempt until [`reset`](Self::reset). See [`Breaker`].
+    pub fn force_open(&self) {
+        self.update(BreakerState::force_open);
+    }
+
+    /// Closes it and forgets every failure. See [`Breaker`].
+    pub fn reset(&self) {
+        self.update(BreakerState::reset);
+    }
+
+    pub(super) fn update<R>(&self, update: impl FnOnce(&mut BreakerState) -> R) -> R {
+        let mut state = lock(&self.0.state);
+        let before = state.circuit();
+        let result = update(&mut state);
+        let after = state.circuit();
+        drop(state);
+        if let Some(on_change) = self.0.on_change.as_ref().filter(|_| before != after) {
+            on_change(after);
+        }
+        result
+    }
+}
+
+impl fmt::Debug for Breaker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let circuit = lock(&self.0.state).circuit();
+        f.debug_struct("Breaker").field("state", &circuit).finish_non_exhaustive()
+    }
+}
+
+/// Collects a breaker's settings. See [`Breaker`].
+#[must_use]
+pub struct BreakerBuilder {
+    settings: Result<BreakerSettings, SettingError>,
+    on_change: Option<Observer>,
+}
+
+impl BreakerBuilder {
+    fn set(mut self, setting: Setting, value: Value<'_>) -> Self {
+        self.settings = self.settings.and_then(|mut it| it.set(setting, value).map(|()| it));
+        self
+    }
+
+    /// The share of failed attempts that opens it: 0.5, or none if only `consecutive_failures`
+    /// is set.
+    ///
+    /// ```
+    /// relance::Breaker::builder().failure_rate(0.25).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn failure_rate(self, failure_rate: f64) -> Self {
+        self.set(Setting::FailureRate, Value::Number(failure_rate))
+    }
+
+    /// How far back the failure rate looks: 30 s.
+    ///
+    /// ```
+    /// # use core::time::Duration;
+    /// relance::Breaker::builder().window(Duration::from_secs(10)).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn window(self, window: Duration) -> Self {
+        self.set(Setting::Window, window.into())
+    }
+
+    /// The fewest attempts in the window for the rate to count: 10.
+    ///
+    /// ```
+    /// relance::Breaker::builder().min_calls(20).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn min_calls(self, min_calls: u32) -> Self {
+        self.set(Setting::MinCalls, min_calls.into())
+    }
+
+    /// Opens after this many failures in a row.
+    ///
+    /// ```
+    /// relance::Breaker::builder().consecutive_failures(5).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn consecutive_failures(self, consecutive_failures: u32) -> Self {
+        self.set(Setting::ConsecutiveFailures, consecutive_failures.into())
+    }
+
+    /// Counts a success that took longer than this as a failure.
+    ///
+    /// ```
+    /// # use core::time::Duration;
+    /// relance::Breaker::builder().slow_call(Duration::from_secs(2)).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn slow_call(self, slow_call: Duration) -> Self {
+        self.set(Setting::SlowCall, slow_call.into())
+    }
+
+    /// How long it first stays open, less up to 20% of jitter: 5 s. A failed probe doubles it.
+    ///
+    /// ```
+    /// # use core::time::Duration;
+    /// relance::Breaker::builder().open_for(Duration::from_secs(1)).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn open_for(self, open_for: Duration) -> Self {
+        self.set(Setting::OpenFor, open_for.into())
+    }
+
+    /// The longest open time: 5 minutes, or `open_for` if larger.
+    ///
+    /// ```
+    /// # use core::time::Duration;
+    /// relance::Breaker::builder().max_open_for(Duration::from_secs(60)).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn max_open_for(self, max_open_for: Duration) -> Self {
+        self.set(Setting::MaxOpenFor, max_open_for.into())
+    }
+
+    /// How many attempts it admits when half open. All must succeed to close it: 1.
+    ///
+    /// ```
+    /// relance::Breaker::builder().probes(3).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn probes(self, probes: u32) -> Self {
+        self.set(Setting::Probes, probes.into())
+    }
+
+    /// When another attempt may replace a probe that has not ended: 60 s. Each expiry doubles it.
+    ///
+    /// ```
+    /// # use core::time::Duration;
+    /// relance::Breaker::builder().probe_timeout(Duration::from_secs(10)).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
+    pub fn probe_timeout(self, probe_timeout: Duration) -> Self {
+        self.set(Setting::ProbeTimeout, probe_timeout.into())
+    }
+
+    /// Calls `observer` with each new state, outside the breaker's lock.
+    ///
+    /// ```
+    /// relance::Breaker::builder().on_change(|state| eprintln!("now {state:?}")).build()?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    pub fn on_change(self, observer: impl Fn(Circuit) + Send + Sync + 'static) -> Self {
+        Self { on_change: Some(Box::new(observer)), ..self }
+    }
+
+    /// The breaker, or the first bad setting.
+    ///
+    /// ```
+    /// assert!(relance::Breaker::builder().probes(0).build().is_err());
+    /// ```
+    pub fn build(self) -> Result<Breaker, SettingError> {
+        let state = Mutex::new(BreakerState::new(self.settings?, fresh_seed())?);
+        Ok(Breaker(Arc::new(Inner { state, on_change: self.on_change })))
+    }
+}
+
+impl From<BreakerSettings> for BreakerBuilder {
+    fn from(settings: BreakerSettings) -> Self {
+        Self { settings: Ok(settings), on_change: None }
+    }
+}
