@@ -1,0 +1,93 @@
+id: javascript-recursive-retry
+language: tsx
+severity: warning
+message: "`$NAME` calls itself from its own `catch`, with no counter, deadline or delay."
+note: |
+  While the failure lasts, the caller never gets an answer, and the failing service is hit as fast
+  as it can be. If the function is safe to repeat, let the error escape, and call it like this:
+
+      import { retry } from "relance";
+
+      const result = await retry(() => load(url), { attempts: 5 });
+utils:
+  binds-name:
+    any:
+      - { kind: variable_declarator, has: { field: name, pattern: $NAME } }
+      - { kind: assignment_expression, has: { field: left, pattern: $NAME } }
+  own-function:
+    any:
+      - { not: { kind: method_definition }, has: { field: name, pattern: $NAME } }
+      - inside: { matches: binds-name }
+      - inside: { inside: { regex: '^(React\.)?useCallback\b', inside: { matches: binds-name } } }
+  own-method:
+    any:
+      - { kind: method_definition, has: { field: name, pattern: $NAME } }
+      - inside: { kind: public_field_definition, has: { field: name, pattern: $NAME } }
+      - inside: { kind: pair, has: { field: key, pattern: $NAME } }
+      - inside: { kind: assignment_expression, has: { field: left, has: { field: property, pattern: $NAME } } }
+  own-receiver:
+    pattern: $OWNER
+    any:
+      - regex: ^(_?this\d*|self|that|(module\.)?exports)$
+      - inside:
+          stopBy: end
+          kind: class_declaration, variable_declarator
+          has: { field: name, pattern: $OWNER }
+          not: { has: { field: value, not: { kind: object } } }
+  names-own-function:
+    kind: identifier
+    pattern: $NAME
+    inside: { stopBy: { matches: javascript-scope }, all: [matches: javascript-scope, matches: own-function] }
+  names-own-method:
+    kind: member_expression
+    all:
+      - has: { field: property, pattern: $NAME }
+      - has: { field: object, matches: own-receiver }
+    inside: { stopBy: { matches: javascript-scope }, all: [matches: javascript-scope, matches: own-method] }
+  # Other arguments make it a fallback or a walk, which has an end of its own.
+  same-argument:
+    any:
+      - kind: comment
+      - { kind: "spread_element, object", not: { has: { pattern: $_, not: { matches: same-argument } } } }
+      - { kind: binary_expression, regex: '(?i)^\w*(attempt|retr|tries)\w* ?\+ ?1$' }
+      - kind: identifier, shorthand_property_identifier
+        pattern: $ARGUMENT
+        inside:
+          stopBy: { matches: javascript-scope }
+          matches: javascript-scope
+          any:
+            - has: { field: parameter, pattern: $ARGUMENT }
+            - has: { field: parameters, has: { stopBy: end, pattern: $ARGUMENT } }
+          not:
+            has:
+              stopBy: end
+              kind: assignment_expression, augmented_assignment_expression, update_expression
+              has: { nthChild: 1, pattern: $ARGUMENT }
+              not: { pattern: $ARGUMENT = $ARGUMENT || $_ }
+  same-call:
+    kind: call_expression
+    all:
+      - has: { field: function, any: [matches: names-own-function, matches: names-own-method] }
+      - has: { field: arguments, not: { has: { pattern: $_, not: { matches: same-argument } } } }
+  rejection-handler:
+    any:
+      - nthChild: { position: 2, ofRule: { not: { kind: comment } } }
+      - inside: { follows: { stopBy: end, has: { field: property, regex: ^catch$ } } }
+  retrying-handler:
+    all:
+      - any:
+          - matches: names-own-function
+          - has: { stopBy: { any: [matches: javascript-scope, kind: catch_clause] }, matches: same-call }
+      - matches: javascript-failure-handler
+rule:
+  all:
+    - any:
+        - { kind: catch_clause, matches: retrying-handler }
+        - kind: call_expression
+          all:
+            - has: { field: function, has: { field: property, regex: ^(catch|then)$ } }
+            - has: { field: arguments, has: { all: [matches: rejection-handler, matches: retrying-handler] } }
+    - inside:
+        stopBy: { matches: javascript-scope }
+        matches: javascript-scope
+        has: { field: body, not: { has: { stopBy: end, matches: javascript-restraint } } }

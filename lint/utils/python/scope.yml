@@ -1,0 +1,4 @@
+id: python-scope
+language: python
+rule:
+  kind: function_definition, lambda, class_definition
