@@ -1,0 +1,253 @@
+//! The breaker, the bulkhead and the table of budgets, on a virtual clock.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use relance::Reason;
+use relance::machine::Outcome::{Cancelled, Failure as Failed, Neutral, Success};
+use relance::machine::*;
+
+const fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+struct Rig {
+    breaker: BreakerState,
+    bulkhead: BulkheadState,
+    budget: BudgetState,
+    now: Duration,
+}
+
+impl Rig {
+    /// Durations are in milliseconds.
+    fn new(values: &[(Setting, f64)]) -> Self {
+        let mut settings = BreakerSettings::DEFAULT;
+        for &(setting, value) in values {
+            settings.set(setting, Value::Number(value)).unwrap();
+        }
+        Self {
+            breaker: BreakerState::new(settings, 1).unwrap(),
+            bulkhead: BulkheadState::new(4.into()).unwrap(),
+            budget: BudgetState::default(),
+            now: ms(0),
+        }
+    }
+
+    fn half_open(probes: f64) -> Self {
+        let mut rig = Self::new(&[(Setting::ConsecutiveFailures, 1.0), (Setting::Probes, probes)]);
+        rig.run(1, Failed);
+        rig.now = rig.open_for();
+        rig
+    }
+
+    fn guards(&mut self) -> LocalGuards<'_> {
+        LocalGuards {
+            budget: Some(&mut self.budget),
+            breaker: Some(&mut self.breaker),
+            bulkhead: Some(&mut self.bulkhead),
+        }
+    }
+
+    fn start(&mut self) -> Result<Permit, Refusal> {
+        let now = self.now;
+        Permit::first(&mut self.guards(), || now)
+    }
+
+    fn end(&mut self, permit: Permit, outcome: Outcome) {
+        let now = self.now;
+        permit.settle(&mut self.guards(), outcome, || now);
+    }
+
+    fn run(&mut self, count: u32, outcome: Outcome) -> Circuit {
+        for _ in 0..count {
+            let permit = self.start().unwrap();
+            self.end(permit, outcome);
+        }
+        self.breaker.circuit_at(self.now)
+    }
+
+    fn open_for(&mut self) -> Duration {
+        self.start().unwrap_err().retry_after.unwrap()
+    }
+}
+
+#[test]
+fn a_failure_rate_opens_it_only_over_the_minimum_of_calls() {
+    let mut rig = Rig::new(&[]);
+    assert_eq!(rig.run(9, Failed), Circuit::Closed);
+    assert_eq!(rig.run(1, Failed), Circuit::Open);
+
+    let mut rig = Rig::new(&[]);
+    rig.run(20, Success);
+    assert_eq!(rig.run(19, Failed), Circuit::Closed);
+    assert_eq!(rig.run(1, Failed), Circuit::Open);
+}
+
+#[test]
+fn the_window_slides() {
+    for (gap, expected) in [(29_999, Circuit::Open), (30_000, Circuit::Closed)] {
+        let mut rig = Rig::new(&[]);
+        rig.now = ms(1_000_000);
+        rig.run(5, Failed);
+        rig.now += ms(15_000);
+        rig.run(4, Failed);
+        rig.now += ms(gap - 15_000);
+        assert_eq!(rig.run(1, Failed), expected);
+    }
+    let mut rig = Rig::new(&[]);
+    rig.run(1000, Success);
+    rig.now += ms(3_600_000);
+    assert_eq!(rig.run(10, Failed), Circuit::Open);
+}
+
+#[test]
+fn consecutive_failures_alone_replace_the_rate() {
+    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 20.0)]);
+    rig.run(19, Failed);
+    rig.run(1, Success);
+    assert_eq!(rig.run(19, Failed), Circuit::Closed);
+    assert_eq!(rig.run(1, Failed), Circuit::Open);
+
+    let mut both = Rig::new(&[(Setting::ConsecutiveFailures, 20.0), (Setting::FailureRate, 1.0)]);
+    assert_eq!(both.run(10, Failed), Circuit::Open);
+}
+
+#[test]
+fn permanent_errors_and_cancellation_count_for_neither_side() {
+    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 2.0)]);
+    rig.run(1, Failed);
+    assert_eq!((rig.run(50, Neutral), rig.run(50, Cancelled)), (Circuit::Closed, Circuit::Closed));
+    assert_eq!(rig.run(1, Failed), Circuit::Open);
+
+    let mut rig = Rig::half_open(1.0);
+    assert_eq!(rig.run(3, Cancelled), Circuit::HalfOpen);
+    assert_eq!(rig.run(1, Success), Circuit::Closed);
+}
+
+#[test]
+fn a_slow_success_counts_as_a_failure() {
+    for (took, expected) in [(100, Circuit::Closed), (101, Circuit::Open)] {
+        let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0), (Setting::SlowCall, 100.0)]);
+        rig.now = ms(5000);
+        let permit = rig.start().unwrap();
+        rig.now += ms(took);
+        rig.end(permit, Success);
+        assert_eq!(rig.breaker.circuit(), expected);
+    }
+}
+
+#[test]
+fn the_open_time_doubles_with_jitter_up_to_its_cap_and_starts_over_once_closed() {
+    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
+    let mut drawn = HashSet::new();
+    for seconds in [5, 10, 20, 40, 80, 160, 300, 300, 300] {
+        rig.run(1, Failed);
+        let open_for = rig.open_for();
+        assert!((ms(seconds * 800)..=ms(seconds * 1000)).contains(&open_for), "{open_for:?}");
+        assert!(drawn.insert(open_for));
+        rig.now += open_for - ms(1);
+        assert_eq!((rig.open_for(), rig.breaker.circuit_at(rig.now)), (ms(1), Circuit::Open));
+        rig.now += ms(1);
+        assert_eq!(rig.breaker.circuit_at(rig.now), Circuit::HalfOpen);
+    }
+    rig.run(1, Success);
+    rig.run(1, Failed);
+    assert!(rig.open_for() <= ms(5000));
+}
+
+#[test]
+fn half_open_admits_exactly_its_probes_and_closes_when_all_pass() {
+    let mut rig = Rig::half_open(3.0);
+    let probes = [(); 3].map(|()| rig.start().unwrap());
+    for probe in probes {
+        assert_eq!(rig.start().unwrap_err().reason, Reason::CircuitOpen);
+        rig.end(probe, Success);
+    }
+    assert_eq!(rig.breaker.circuit(), Circuit::Closed);
+}
+
+#[test]
+fn a_hung_probe_expires_and_its_late_result_is_ignored() {
+    let mut rig = Rig::half_open(2.0);
+    rig.run(1, Success);
+    let hung = rig.start().unwrap();
+    rig.now += ms(59_999);
+    assert!(rig.start().is_err());
+    rig.now += ms(1);
+    let slow = rig.start().unwrap();
+    rig.end(hung, Success);
+    rig.now += ms(119_999);
+    assert!(rig.start().is_err());
+    rig.end(slow, Success);
+    assert_eq!(rig.breaker.circuit(), Circuit::Closed);
+}
+
+#[test]
+fn a_late_success_from_before_it_opened_is_ignored() {
+    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
+    let late = rig.start().unwrap();
+    rig.run(1, Failed);
+    rig.now += ms(5000);
+    let _probe = rig.start().unwrap();
+    rig.end(late, Success);
+    assert_eq!(rig.breaker.circuit(), Circuit::HalfOpen);
+}
+
+#[test]
+fn forced_open_lasts_until_a_reset() {
+    let mut rig = Rig::new(&[]);
+    rig.run(9, Failed);
+    rig.breaker.force_open();
+    rig.now += ms(20_000);
+    let refusal = Refusal { reason: Reason::CircuitOpen, retry_after: None };
+    assert_eq!(rig.start().unwrap_err(), refusal);
+    rig.breaker.reset();
+    assert_eq!(rig.run(9, Failed), Circuit::Closed);
+}
+
+#[test]
+fn a_call_sleeps_only_if_the_breaker_may_admit_it_afterwards() {
+    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
+    rig.run(1, Failed);
+    let mut decide = |hint| {
+        let failure = Failure { hint: Some(ms(hint)), ..Failure::new(Kind::Transient) };
+        Attempts::new(ms(0), 1).decide(&Settings::DEFAULT, &mut rig.guards(), failure, ms(0))
+    };
+    assert_eq!(decide(0), Decision::GiveUp(Reason::CircuitOpen));
+    assert!(matches!(decide(5000), Decision::Wait(_)));
+}
+
+#[test]
+fn a_full_bulkhead_refuses_at_once_and_returns_the_probe() {
+    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
+    let [first, second, _, _] = [(); 4].map(|()| rig.start().unwrap());
+    assert_eq!(rig.start().unwrap_err().reason, Reason::BulkheadFull);
+    rig.end(first, Failed);
+    assert_eq!(rig.bulkhead.in_flight(), 3);
+
+    let mut bulkhead_only = LocalGuards { bulkhead: Some(&mut rig.bulkhead), ..Default::default() };
+    let _held = Permit::first(&mut bulkhead_only, || unreachable!("no clock is needed")).unwrap();
+    rig.now += ms(5000);
+    assert_eq!(rig.start().unwrap_err().reason, Reason::BulkheadFull);
+    rig.end(second, Success);
+    assert_eq!(rig.run(1, Success), Circuit::Closed);
+}
+
+#[test]
+fn a_slot_from_before_a_reset_frees_nothing() {
+    let mut rig = Rig::new(&[]);
+    let stale = rig.start().unwrap();
+    rig.bulkhead.reset();
+    let _held = rig.start().unwrap();
+    rig.end(stale, Success);
+    assert_eq!(rig.bulkhead.in_flight(), 1);
+}
+
+#[test]
+fn a_success_on_a_full_budget_reads_no_clock() {
+    let mut budget = BudgetState::default();
+    let mut guards = LocalGuards { budget: Some(&mut budget), ..Default::default() };
+    let no_clock = || unreachable!("no clock is needed");
+    Permit::first(&mut guards, no_clock).unwrap().settle(&mut guards, Success, no_clock);
+    assert_eq!(budget.level(), 50.0);
+}
