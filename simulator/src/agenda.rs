@@ -1,0 +1,34 @@
+//! The virtual clock.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+/// Events in the order of their time, and then of their scheduling.
+pub struct Agenda<E> {
+    pending: BinaryHeap<Reverse<(Duration, u64, E)>>,
+    scheduled: u64,
+    now: Duration,
+}
+
+impl<E: Ord> Agenda<E> {
+    pub fn new() -> Self {
+        Self { pending: BinaryHeap::new(), scheduled: 0, now: Duration::ZERO }
+    }
+
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    pub fn after(&mut self, wait: Duration, event: E) {
+        self.scheduled += 1;
+        self.pending.push(Reverse((self.now + wait, self.scheduled, event)));
+    }
+
+    /// Moves the clock to the next event.
+    pub fn advance(&mut self) -> Option<E> {
+        let Reverse((time, _, event)) = self.pending.pop()?;
+        self.now = time;
+        Some(event)
+    }
+}

@@ -1,0 +1,130 @@
+//! The server, and the ways in which it fails.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rand::RngExt;
+use rand_distr::Exp1;
+use relance::machine::{Failure, Kind};
+
+use crate::{Call, Random, Workload};
+
+const QUEUE_LIMIT: usize = 2_500;
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(1);
+const REFUSAL_LATENCY: Duration = Duration::from_millis(1);
+const SLOWDOWN: f64 = 10.0;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// Every request fails.
+    Down,
+    /// Down for the first second of every five.
+    Flapping,
+    /// Each request fails with this probability.
+    Flaky(f64),
+    /// This many requests of each call fail.
+    FailsFirst(u32),
+    /// One call in ten can never succeed. The others' requests fail with this probability.
+    PartlyBroken(f64),
+    /// Admits this many in each fixed second, and answers the rest 429 with `Retry-After: 1`.
+    RateLimit(u32),
+    /// Admits this many a second, a tenth of them in each 100 ms, and answers the rest 503.
+    Shedding(u32),
+    /// One FIFO worker that serves this many a second, and a tenth of that during the fault. It
+    /// still serves requests whose client has timed out, so a backlog can outlive its cause.
+    Overload(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reply {
+    Success,
+    Failed,
+    Throttled,
+}
+
+impl Reply {
+    pub fn failure(self) -> Option<Failure> {
+        let transient = Failure::new(Kind::Transient);
+        match self {
+            Self::Success => None,
+            Self::Failed => Some(transient),
+            Self::Throttled => {
+                Some(Failure { hint: Some(Duration::from_secs(1)), throttled: true, ..transient })
+            }
+        }
+    }
+}
+
+impl Workload {
+    /// Whether the fault is in force at `time`.
+    pub(crate) fn is_faulty(&self, time: Duration) -> bool {
+        self.during.contains(&time)
+            && (!matches!(self.fault, Fault::Flapping)
+                || (time - self.during.start).as_secs().is_multiple_of(5))
+    }
+}
+
+pub struct Server<'a> {
+    workload: &'a Workload,
+    random: Random,
+    /// The rate limit's current period, and the requests that arrived in it.
+    period: (u128, u32),
+    /// When each request in the queue will have been served.
+    queue: VecDeque<Duration>,
+}
+
+impl<'a> Server<'a> {
+    pub fn new(workload: &'a Workload, random: Random) -> Self {
+        Self { workload, random, period: (0, 0), queue: VecDeque::new() }
+    }
+
+    /// What the client will see, and after how long.
+    pub fn answer(&mut self, call: &mut Call, now: Duration) -> (Reply, Duration) {
+        let fail_if = |fails| if fails { Reply::Failed } else { Reply::Success };
+        let fault = self.workload.fault;
+        let reply = match fault {
+            Fault::Overload(rate) => return self.enqueue(rate, now),
+            _ if !self.workload.is_faulty(now) => Reply::Success,
+            Fault::Down | Fault::Flapping => Reply::Failed,
+            Fault::Flaky(chance) => fail_if(self.random.random_bool(chance)),
+            Fault::FailsFirst(failures) => fail_if(call.requests < failures),
+            Fault::PartlyBroken(chance) => {
+                call.hopeless |= call.requests == 0 && self.random.random_bool(0.1);
+                fail_if(call.hopeless || self.random.random_bool(chance))
+            }
+            Fault::RateLimit(limit) if self.count(now, 1000) > limit => Reply::Throttled,
+            Fault::RateLimit(_) => Reply::Success,
+            Fault::Shedding(limit) => fail_if(self.count(now, 100) > limit / 10),
+        };
+        (reply, self.workload.latency)
+    }
+
+    /// Counts a request, and gives its rank within the current period.
+    fn count(&mut self, now: Duration, period_ms: u128) -> u32 {
+        let period = now.as_millis() / period_ms;
+        self.period = (period, if self.period.0 == period { self.period.1 + 1 } else { 1 });
+        self.period.1
+    }
+
+    fn enqueue(&mut self, rate: f64, now: Duration) -> (Reply, Duration) {
+        while self.queue.front().is_some_and(|&served| served <= now) {
+            self.queue.pop_front();
+        }
+        if self.queue.len() >= QUEUE_LIMIT {
+            return (Reply::Failed, REFUSAL_LATENCY);
+        }
+        let begins = self.queue.back().copied().unwrap_or(now);
+        let rate = if self.workload.is_faulty(begins) { rate / SLOWDOWN } else { rate };
+        let served = begins + Duration::from_secs_f64(self.random.sample::<f64, _>(Exp1) / rate);
+        self.queue.push_back(served);
+        within(Some(CLIENT_TIMEOUT), (Reply::Success, served - now))
+    }
+}
+
+/// The answer as a client sees it that waits no longer than `timeout`.
+pub fn within(timeout: Option<Duration>, (reply, after): (Reply, Duration)) -> (Reply, Duration) {
+    match timeout {
+        Some(timeout) if after > timeout => (Reply::Failed, timeout),
+        _ => (reply, after),
+    }
+}
