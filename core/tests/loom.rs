@@ -9,7 +9,10 @@ use relance::{Breaker, Budget, Bulkhead};
 
 const NOW: Duration = Duration::from_secs(100);
 
-fn race<T: 'static>(threads: usize, work: impl Fn() -> T + Clone + 'static) -> Vec<T> {
+fn race<T: Send + 'static>(
+    threads: usize,
+    work: impl Fn() -> T + Clone + Send + 'static,
+) -> Vec<T> {
     // An unoptimised build makes the table of origins on the stack, and loom's stacks are tiny.
     let spawn = |_| loom::thread::Builder::new().stack_size(1 << 16).spawn(work.clone()).unwrap();
     let threads: Vec<_> = (0..threads).map(spawn).collect();
