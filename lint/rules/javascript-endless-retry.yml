@@ -50,12 +50,20 @@ utils:
             - has: { field: body, matches: leaves }
             - has: { stopBy: end, kind: switch_statement }
             - inside: { precedes: { stopBy: end, matches: may-leave, not: { matches: success-test } } }
+  # Input that can differ each round, as opposed to a fresh connection.
+  new-value:
+    kind: call_expression
+    inside: { stopBy: { kind: statement_block }, kind: "variable_declarator, assignment_expression" }
+    has: { field: function, not: { regex: (?i)connect|open|session|client|socket|proxy|time|abort|now|stringify } }
   swallowing-try:
     kind: try_statement
     has: { field: handler, matches: goes-round }
     not:
       any:
-        - follows: { stopBy: end, matches: may-leave }
+        - follows: { stopBy: end, any: [matches: may-leave, has: { stopBy: end, matches: new-value }] }
+        # Only failures get past this `try`, so a helper called there probably restrains them.
+        - has: { field: body, matches: leaves }
+          precedes: { stopBy: end, has: { stopBy: end, kind: call_expression }, not: { regex: '^[\w.]*(console|log\w*)\.' } }
         - has: { field: finalizer, matches: may-leave }
   forever:
     has: { field: condition, regex: '^(\((true|1|!0)\)|true|;)$' }

@@ -37,7 +37,12 @@ utils:
   names-own-function:
     kind: identifier
     pattern: $NAME
-    inside: { stopBy: { matches: javascript-scope }, all: [matches: javascript-scope, matches: own-function] }
+    inside:
+      stopBy: { matches: javascript-scope }
+      all:
+        - matches: javascript-scope
+        - matches: own-function
+        - not: { has: { stopBy: end, matches: binds-name } }
   names-own-method:
     kind: member_expression
     all:
@@ -76,7 +81,9 @@ utils:
   retrying-handler:
     all:
       - any:
+          # `.catch(load)` passes the error, so it is the same call only if `load` takes nothing.
           - matches: names-own-function
+            inside: { stopBy: { matches: javascript-scope }, matches: javascript-scope, has: { field: parameters, regex: ^\(\)$ } }
           - has: { stopBy: { any: [matches: javascript-scope, kind: catch_clause] }, matches: same-call }
       - matches: javascript-failure-handler
 rule:

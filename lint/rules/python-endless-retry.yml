@@ -49,12 +49,22 @@ utils:
           any:
             - has: { kind: block, matches: leaves }
             - inside: { precedes: { stopBy: end, matches: may-leave, not: { matches: success-test } } }
+  # Input that can differ each round, as opposed to a fresh connection.
+  new-value:
+    kind: assignment
+    has:
+      field: right
+      kind: call, await
+      not: { regex: '^(await )?[\w."]*(\b[A-Z]\w*|(?i:connect|open|session|client|cursor|socket|proxy|time|format)\w*)\(' }
   swallowing-try:
     kind: try_statement
     has: { matches: goes-round }
     not:
       any:
-        - follows: { stopBy: end, matches: may-leave }
+        - follows: { stopBy: end, any: [matches: may-leave, has: { stopBy: end, matches: new-value }] }
+        # Only failures get past this `try`, so a helper called there probably restrains them.
+        - has: { kind: "block, else_clause", matches: leaves }
+          precedes: { stopBy: end, has: { stopBy: end, kind: call }, not: { regex: '^(print|[\w.]*log\w*\.\w+)\(' } }
         - has: { kind: finally_clause, matches: may-leave }
   forever:
     any:

@@ -16,6 +16,10 @@ utils:
     any:
       - inside: { inside: { kind: class_definition } }
       - inside: { kind: decorated_definition, inside: { inside: { kind: class_definition } } }
+  binds-name:
+    any:
+      - { kind: assignment, has: { field: left, pattern: $NAME } }
+      - { kind: import_from_statement, has: { stopBy: end, pattern: $NAME } }
   own-receiver:
     pattern: $OWNER
     any:
@@ -45,7 +49,10 @@ utils:
           field: function
           any:
             - pattern: $NAME
-              inside: { stopBy: { matches: python-scope }, matches: python-scope, not: { matches: method } }
+              inside:
+                stopBy: { matches: python-scope }
+                kind: function_definition
+                not: { any: [matches: method, has: { stopBy: end, matches: binds-name }] }
             - pattern: $OWNER.$NAME
               has: { field: object, matches: own-receiver }
               inside: { stopBy: { matches: python-scope }, matches: method, kind: function_definition }

@@ -57,6 +57,16 @@ invalid:
       try { return await fetch(url, { signal: controller.signal }); } catch {}
     }
   - |
+    // A failure skips the step to the next page.
+    while (true) {
+      try {
+        save(await get(url, page));
+        page++;
+      } catch (error) {
+        if (error.status === 404) break;
+      }
+    }
+  - |
     // A failure skips the only sleep.
     while (true) {
       try {
@@ -135,6 +145,23 @@ valid:
     // Tries something else each time.
     while (true) {
       try { return statSync(folder); } catch { folder = dirname(folder); }
+    }
+  - |
+    // Steps on before the operation.
+    while (true) {
+      try { return await listen(port++); } catch {}
+    }
+  - |
+    // Gets new input before the try.
+    while (true) {
+      const name = pickName();
+      try { return await create(name); } catch {}
+    }
+  - |
+    // Leaves failures to a helper after the try.
+    while (true) {
+      try { return await upload(); } catch {}
+      this.trackProgress();
     }
   - |
     // Tries the next number.

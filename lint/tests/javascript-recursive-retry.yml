@@ -110,6 +110,17 @@ valid:
       try { run(error); } catch (thrown) { step(thrown); }
     }
   - |
+    // Is given the error by the promise.
+    function finish(error) {
+      if (error) return done(error);
+      run().catch(finish);
+    }
+  - |
+    // Calls a local of the same name.
+    function print(value) {
+      try { return JSON.stringify(value); } catch { const print = safe; return print(value); }
+    }
+  - |
     // Sets a flag that stops the next round.
     class Decoder {
       decode(data) {

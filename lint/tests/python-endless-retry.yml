@@ -99,6 +99,15 @@ invalid:
                 print("reconnecting")
             db = connect()
   - |
+    # A failure skips the step to the next page.
+    while True:
+        try:
+            save(get(url, page))
+            page += 1
+        except HTTPError as error:
+            if error.code == 404:
+                break
+  - |
     # A failure skips the only sleep.
     while True:
         try:
@@ -212,6 +221,30 @@ valid:
             return os.stat(path)
         except OSError:
             path = os.path.dirname(path)
+  - |
+    # Steps on before the try.
+    while True:
+        moment += MINUTE
+        try:
+            return localize(moment)
+        except NonExistentTimeError:
+            pass
+  - |
+    # Gets new input before the try.
+    while True:
+        name = pick_name()
+        try:
+            return create(name)
+        except HTTPError:
+            pass
+  - |
+    # Leaves failures to a helper after the try.
+    while True:
+        try:
+            return upload()
+        except OSError:
+            pass
+        self.track_progress()
   - |
     # Tries the next number.
     for port in itertools.count(8000):

@@ -109,6 +109,14 @@ valid:
             except OSError:
                 return self.mirror.load(url)
   - |
+    # Calls an import of the same name.
+    def load(url):
+        try:
+            return get(url)
+        except OSError:
+            from mirror import load
+            return load(url)
+  - |
     # Fills a cache.
     def lookup(key):
         try:

@@ -29,18 +29,15 @@ utils:
         - inside: { regex: '^if ?\(.*\)\s*\{?\s*[\w.]*((console|log\w*)\.\w+|\.close)\(.*\);?\s*\}?$' }
   # A flag or a fallback: the next round differs from this one.
   steering:
-    any:
-      - kind: augmented_assignment_expression, update_expression
-        has: { nthChild: 1, pattern: $STATE, not: { regex: (?i)attempt|retr|tries|count|fail|error } }
-      - kind: assignment_expression
-        all:
-          - has: { field: left, pattern: $STATE }
-          - has:
-              field: right
-              any:
-                - not: { kind: "call_expression, await_expression, new_expression, null, true, false" }
-                - has: { stopBy: end, pattern: $STATE }
-                - { kind: "null, true, false", pattern: $VALUE, not: { matches: undone-by-success } }
+    kind: assignment_expression
+    all:
+      - has: { field: left, pattern: $STATE }
+      - has:
+          field: right
+          any:
+            - not: { kind: "call_expression, await_expression, new_expression, null, true, false" }
+            - has: { stopBy: end, pattern: $STATE }
+            - { kind: "null, true, false", pattern: $VALUE, not: { matches: undone-by-success } }
     inside:
       stopBy: { matches: javascript-scope }
       any:

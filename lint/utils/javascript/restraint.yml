@@ -10,16 +10,18 @@ utils:
       not: { matches: javascript-own-name }
     not:
       any:
-        - matches: skipped-on-failure
+        # As the last call of a `try`, it is what a failure skips.
+        - inside:
+            stopBy: { kind: statement_block }
+            all:
+              - matches: after-a-call-in-try
+              - not: { precedes: { stopBy: end, has: { stopBy: end, kind: call_expression } } }
         # A request's own timer does not space the attempts.
         - regex: ^(clear|AbortSignal\.)|\.abort\(
-  skipped-on-failure:
-    inside:
-      stopBy: { kind: statement_block }
-      kind: expression_statement
-      follows: { stopBy: end, has: { stopBy: end, kind: call_expression } }
-      not: { precedes: { stopBy: end, has: { stopBy: end, kind: call_expression } } }
-      inside: { inside: { kind: try_statement, field: body } }
+  after-a-call-in-try:
+    all:
+      - inside: { kind: statement_block, inside: { kind: try_statement, field: body } }
+      - follows: { stopBy: end, has: { stopBy: end, kind: call_expression } }
   limit:
     matches: javascript-condition
     any:
@@ -44,6 +46,8 @@ utils:
           field: function
           regex: (?i)(input|prompt|question|confirm|\bask|readline|\baccept\b|next|\b(pop|shift)\b)\w*\)?$
           not: { matches: javascript-own-name }
-      - { kind: subscript_expression, has: { field: index, kind: update_expression } }
+      - kind: augmented_assignment_expression, update_expression
+        has: { nthChild: 1, not: { regex: (?i)attempt|retr|tries|fail|error } }
+        not: { inside: { stopBy: { kind: try_statement }, matches: after-a-call-in-try } }
 rule:
   any: [matches: delay, matches: limit, matches: new-input]

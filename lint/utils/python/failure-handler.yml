@@ -38,18 +38,15 @@ utils:
     not: { regex: '^if .*:\s*(print|[\w.]*(log\w*\.\w+|\.close))\(.*\)$' }
   # A flag or a fallback: the next round differs from this one.
   steering:
-    any:
-      - kind: augmented_assignment
-        has: { field: left, pattern: $STATE, not: { regex: (?i)attempt|retr|tries|count|fail|error } }
-      - kind: assignment
-        all:
-          - has: { field: left, pattern: $STATE }
-          - has:
-              field: right
-              any:
-                - not: { kind: "call, await, none, true, false" }
-                - has: { stopBy: end, pattern: $STATE }
-                - { kind: "none, true, false", pattern: $VALUE, not: { matches: undone-by-success } }
+    kind: assignment
+    all:
+      - has: { field: left, pattern: $STATE }
+      - has:
+          field: right
+          any:
+            - not: { kind: "call, await, none, true, false" }
+            - has: { stopBy: end, pattern: $STATE }
+            - { kind: "none, true, false", pattern: $VALUE, not: { matches: undone-by-success } }
     inside:
       stopBy: { kind: try_statement }
       kind: try_statement

@@ -8,14 +8,17 @@ utils:
       field: function
       regex: (?i)(sleep|wait|delay|back_?off|pause|throttle|rate_?limit|call_later|timer|\bselect\b|\btick\b)\w*$
       not: { matches: python-own-name }
-    not: { matches: skipped-on-failure }
-  skipped-on-failure:
-    inside:
-      stopBy: { kind: expression_statement }
-      kind: expression_statement
-      follows: { stopBy: end, has: { stopBy: end, kind: call } }
-      not: { precedes: { stopBy: end, has: { stopBy: end, kind: call } } }
-      inside: { inside: { kind: try_statement, field: body } }
+    # As the last call of a `try`, it is what a failure skips.
+    not:
+      inside:
+        stopBy: { kind: expression_statement }
+        all:
+          - matches: after-a-call-in-try
+          - not: { precedes: { stopBy: end, has: { stopBy: end, kind: call } } }
+  after-a-call-in-try:
+    all:
+      - inside: { kind: block, inside: { kind: try_statement, field: body } }
+      - follows: { stopBy: end, has: { stopBy: end, kind: call } }
   limit:
     matches: python-condition
     any:
@@ -35,6 +38,9 @@ utils:
   new-input:
     any:
       - kind: yield
+      - kind: augmented_assignment
+        has: { field: left, not: { regex: (?i)attempt|retr|tries|fail|error } }
+        not: { inside: { stopBy: { kind: try_statement }, matches: after-a-call-in-try } }
       - kind: call
         has:
           field: function
