@@ -63,7 +63,7 @@ utils:
         - follows: { stopBy: end, any: [matches: may-leave, has: { stopBy: end, matches: new-value }] }
         # Only failures get past this `try`, so a helper called there probably restrains them.
         - has: { field: body, matches: leaves }
-          precedes: { stopBy: end, has: { stopBy: end, kind: call_expression }, not: { regex: '^[\w.]*(console|log\w*)\.' } }
+          precedes: { stopBy: end, has: { stopBy: end, kind: call_expression }, not: { has: { matches: javascript-log } } }
         - has: { field: finalizer, matches: may-leave }
   forever:
     has: { field: condition, regex: '^(\((true|1|!0)\)|true|;)$' }

@@ -1,7 +1,7 @@
 id: javascript-recursive-retry
 language: tsx
 severity: warning
-message: "`$NAME` calls itself from its own `catch`, with no counter, deadline or delay."
+message: This function calls itself from its own `catch`, with no counter, deadline or delay.
 note: |
   While the failure lasts, the caller never gets an answer, and the failing service is hit as fast
   as it can be. If the function is safe to repeat, let the error escape, and call it like this:
@@ -10,45 +10,6 @@ note: |
 
       const result = await retry(() => load(url), { attempts: 5 });
 utils:
-  binds-name:
-    any:
-      - { kind: variable_declarator, has: { field: name, pattern: $NAME } }
-      - { kind: assignment_expression, has: { field: left, pattern: $NAME } }
-  own-function:
-    any:
-      - { not: { kind: method_definition }, has: { field: name, pattern: $NAME } }
-      - inside: { matches: binds-name }
-      - inside: { inside: { regex: '^(React\.)?useCallback\b', inside: { matches: binds-name } } }
-  own-method:
-    any:
-      - { kind: method_definition, has: { field: name, pattern: $NAME } }
-      - inside: { kind: public_field_definition, has: { field: name, pattern: $NAME } }
-      - inside: { kind: pair, has: { field: key, pattern: $NAME } }
-      - inside: { kind: assignment_expression, has: { field: left, has: { field: property, pattern: $NAME } } }
-  own-receiver:
-    pattern: $OWNER
-    any:
-      - regex: ^(_?this\d*|self|that|(module\.)?exports)$
-      - inside:
-          stopBy: end
-          kind: class_declaration, variable_declarator
-          has: { field: name, pattern: $OWNER }
-          not: { has: { field: value, not: { kind: object } } }
-  names-own-function:
-    kind: identifier
-    pattern: $NAME
-    inside:
-      stopBy: { matches: javascript-scope }
-      all:
-        - matches: javascript-scope
-        - matches: own-function
-        - not: { has: { stopBy: end, matches: binds-name } }
-  names-own-method:
-    kind: member_expression
-    all:
-      - has: { field: property, pattern: $NAME }
-      - has: { field: object, matches: own-receiver }
-    inside: { stopBy: { matches: javascript-scope }, all: [matches: javascript-scope, matches: own-method] }
   # Other arguments make it a fallback or a walk, which has an end of its own.
   same-argument:
     any:
@@ -72,7 +33,7 @@ utils:
   same-call:
     kind: call_expression
     all:
-      - has: { field: function, any: [matches: names-own-function, matches: names-own-method] }
+      - has: { field: function, matches: javascript-own-name }
       - has: { field: arguments, not: { has: { pattern: $_, not: { matches: same-argument } } } }
   rejection-handler:
     any:
@@ -82,7 +43,7 @@ utils:
     all:
       - any:
           # `.catch(load)` passes the error, so it is the same call only if `load` takes nothing.
-          - matches: names-own-function
+          - matches: javascript-own-name
             inside: { stopBy: { matches: javascript-scope }, matches: javascript-scope, has: { field: parameters, regex: ^\(\)$ } }
           - has: { stopBy: { any: [matches: javascript-scope, kind: catch_clause] }, matches: same-call }
       - matches: javascript-failure-handler

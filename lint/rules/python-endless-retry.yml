@@ -64,7 +64,7 @@ utils:
         - follows: { stopBy: end, any: [matches: may-leave, has: { stopBy: end, matches: new-value }] }
         # Only failures get past this `try`, so a helper called there probably restrains them.
         - has: { kind: "block, else_clause", matches: leaves }
-          precedes: { stopBy: end, has: { stopBy: end, kind: call }, not: { regex: '^(print|[\w.]*log\w*\.\w+)\(' } }
+          precedes: { stopBy: end, has: { stopBy: end, kind: call }, not: { has: { matches: python-log } } }
         - has: { kind: finally_clause, matches: may-leave }
   forever:
     any:

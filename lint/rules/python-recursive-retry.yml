@@ -1,7 +1,7 @@
 id: python-recursive-retry
 language: python
 severity: warning
-message: "`$NAME` calls itself from its own `except`, with no counter, deadline or delay."
+message: This function calls itself from its own `except`, with no counter, deadline or delay.
 note: |
   While the failure lasts, it hits the failing service as fast as it can, until a RecursionError
   buries the real error. If the function is safe to repeat, let the error escape, and decorate it:
@@ -12,19 +12,6 @@ note: |
       def load(url):
           ...  # the body of the try
 utils:
-  method:
-    any:
-      - inside: { inside: { kind: class_definition } }
-      - inside: { kind: decorated_definition, inside: { inside: { kind: class_definition } } }
-  binds-name:
-    any:
-      - { kind: assignment, has: { field: left, pattern: $NAME } }
-      - { kind: import_from_statement, has: { stopBy: end, pattern: $NAME } }
-  own-receiver:
-    pattern: $OWNER
-    any:
-      - regex: ^(self|cls)$
-      - inside: { stopBy: end, kind: class_definition, has: { field: name, pattern: $OWNER } }
   # Other arguments make it a fallback or a walk, which has an end of its own.
   same-argument:
     any:
@@ -45,22 +32,11 @@ utils:
   same-call:
     kind: call
     all:
-      - has:
-          field: function
-          any:
-            - pattern: $NAME
-              inside:
-                stopBy: { matches: python-scope }
-                kind: function_definition
-                not: { any: [matches: method, has: { stopBy: end, matches: binds-name }] }
-            - pattern: $OWNER.$NAME
-              has: { field: object, matches: own-receiver }
-              inside: { stopBy: { matches: python-scope }, matches: method, kind: function_definition }
+      - has: { field: function, matches: python-own-name }
       - has: { field: arguments, not: { has: { pattern: $_, not: { matches: same-argument } } } }
 rule:
   kind: except_clause
   all:
-    - inside: { stopBy: { matches: python-scope }, kind: function_definition, has: { field: name, pattern: $NAME } }
     - has: { stopBy: { any: [matches: python-scope, kind: except_clause] }, matches: same-call }
     - matches: python-failure-handler
     - inside:

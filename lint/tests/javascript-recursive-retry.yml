@@ -139,6 +139,9 @@ valid:
       load(url) { return get(url).catch(() => this.mirror.load(url)); }
     }
   - |
+    // Repairs the cause first.
+    const save = (row) => insert(row).catch(() => createTable().then(() => save(row)));
+  - |
     // Makes the missing folder first.
     function make(path) {
       try { mkdirSync(path); } catch (error) {

@@ -117,6 +117,14 @@ valid:
             from mirror import load
             return load(url)
   - |
+    # Repairs the cause first.
+    def create(spec):
+        try:
+            return post(spec)
+        except HTTPError:
+            spec.name = random_name()
+            return create(spec)
+  - |
     # Fills a cache.
     def lookup(key):
         try:

@@ -5,13 +5,22 @@ utils:
   # These steer ordinary control flow: a name taken, a folder to make first, a render suspended.
   routine-error:
     regex: \b(EINTR|EEXIST|ENOENT|EADDRINUSE|instanceof Promise)\b
-  # It may sleep, count or throw, out of sight.
-  delegation:
+  # It may sleep, count, throw or repair the cause, out of sight. Logging in again does none of those.
+  helper:
     kind: call_expression
     has:
       field: function
-      regex: (?i)(retry|handle|raise|throw|fail|check|assert|abort|exit|stop|fatal)\w*\)?$
-      not: { matches: javascript-own-name }
+      not:
+        any:
+          - matches: javascript-own-name
+          - regex: (?i)(\b(String|then|catch|resolve|reject|close|rollback|connect)|log_?in|authenticate|refresh\w*|token)$
+    not:
+      any:
+        - matches: javascript-log
+        - matches: javascript-condition
+        - inside:
+            stopBy: { kind: statement_block }
+            any: [kind: throw_statement, matches: javascript-log, matches: javascript-condition]
   logic:
     any:
       - kind: parenthesized_expression
@@ -26,7 +35,14 @@ utils:
     not:
       any:
         - matches: error-test
-        - inside: { regex: '^if ?\(.*\)\s*\{?\s*[\w.]*((console|log\w*)\.\w+|\.close)\(.*\);?\s*\}?$' }
+        - inside:
+            kind: if_statement
+            not:
+              has:
+                stopBy: end
+                any:
+                  - kind: break_statement, continue_statement, return_statement, throw_statement
+                  - { kind: call_expression, has: { field: function, matches: javascript-own-name } }
   # A flag or a fallback: the next round differs from this one.
   steering:
     kind: assignment_expression
@@ -66,4 +82,4 @@ rule:
       - matches: routine-error
       - has:
           stopBy: end
-          any: [matches: delegation, matches: guard, matches: steering]
+          any: [matches: helper, matches: guard, matches: steering]

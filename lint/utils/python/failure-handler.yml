@@ -18,13 +18,22 @@ utils:
       - { kind: "tuple, parenthesized_expression", has: { matches: failure } }
   routine-errno:
     regex: \b(EINTR|EEXIST|ENOENT|EADDRINUSE)\b
-  # It may sleep, count or raise, out of sight.
-  delegation:
+  # It may sleep, count, raise or repair the cause, out of sight. Logging in again does none of those.
+  helper:
     kind: call
     has:
       field: function
-      regex: (?i)(retry|handle|raise|throw|fail|check|abort|exit|quit|stop|fatal)\w*$
-      not: { matches: python-own-name }
+      not:
+        any:
+          - matches: python-own-name
+          - regex: (?i)(\b(str|repr|type|getattr|format|close|rollback|connect|session)|log_?in|authenticate|refresh\w*|token)$
+    not:
+      any:
+        - matches: python-log
+        - matches: python-condition
+        - inside:
+            stopBy: { kind: block }
+            any: [kind: raise_statement, matches: python-log, matches: python-condition]
   error-test:
     any:
       - kind: boolean_operator, not_operator, parenthesized_expression
@@ -35,7 +44,9 @@ utils:
   guard:
     kind: if_statement, elif_clause
     has: { field: condition, not: { matches: error-test } }
-    not: { regex: '^if .*:\s*(print|[\w.]*(log\w*\.\w+|\.close))\(.*\)$' }
+    any:
+      - has: { stopBy: end, kind: "break_statement, continue_statement, return_statement, raise_statement" }
+      - has: { stopBy: end, kind: call, has: { field: function, matches: python-own-name } }
   # A flag or a fallback: the next round differs from this one.
   steering:
     kind: assignment
@@ -79,4 +90,4 @@ rule:
       - matches: routine-errno
       - has:
           stopBy: end
-          any: [matches: delegation, matches: guard, matches: steering]
+          any: [matches: helper, matches: guard, matches: steering]
