@@ -9,6 +9,9 @@ note: |
       import { retry } from "relance";
 
       const result = await retry(async () => { /* the body of the try */ }, { attempts: 5 });
+# Without this, ast-grep also underlines every node that a condition below looked at.
+labels:
+  RETRY: { style: primary }
 utils:
   loop:
     kind: while_statement, do_statement, for_statement, for_in_statement
@@ -96,6 +99,7 @@ utils:
         regex: (?i)^[\w.#]*(\.get\(\)|(read|recv|receive|dequeue|take|poll|consume)\w*\()
       - { kind: "lexical_declaration, variable_declaration", precedes: { stopBy: end, kind: try_statement } }
 rule:
+  pattern: $RETRY
   kind: while_statement, do_statement, for_statement
   all:
     - any:

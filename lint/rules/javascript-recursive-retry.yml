@@ -9,6 +9,9 @@ note: |
       import { retry } from "relance";
 
       const result = await retry(() => load(url), { attempts: 5 });
+# Without this, ast-grep also underlines every node that a condition below looked at.
+labels:
+  RETRY: { style: primary }
 utils:
   # Other arguments make it a fallback or a walk, which has an end of its own.
   same-argument:
@@ -48,6 +51,7 @@ utils:
           - has: { stopBy: { any: [matches: javascript-scope, kind: catch_clause] }, matches: same-call }
       - matches: javascript-failure-handler
 rule:
+  pattern: $RETRY
   all:
     - any:
         - { kind: catch_clause, matches: retrying-handler }

@@ -11,6 +11,9 @@ note: |
       for attempt in relance.Policy(attempts=5):
           with attempt:
               ...  # the body of the try
+# Without this, ast-grep also underlines every node that a condition below looked at.
+labels:
+  RETRY: { style: primary }
 utils:
   loop-or-scope:
     any: [kind: "while_statement, for_statement", matches: python-scope]
@@ -97,6 +100,7 @@ utils:
         regex: (?i)^[\w.]*(\.get(_nowait)?\((\)|block|timeout|True)|(read|recv|receive|dequeue|take|poll|consume)\w*\()
       - { kind: assignment, inside: { precedes: { stopBy: end, kind: try_statement } } }
 rule:
+  pattern: $RETRY
   kind: while_statement, for_statement
   all:
     - any:

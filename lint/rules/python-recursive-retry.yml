@@ -11,6 +11,9 @@ note: |
       @relance.retry(attempts=5)
       def load(url):
           ...  # the body of the try
+# Without this, ast-grep also underlines every node that a condition below looked at.
+labels:
+  RETRY: { style: primary }
 utils:
   # Other arguments make it a fallback or a walk, which has an end of its own.
   same-argument:
@@ -35,6 +38,7 @@ utils:
       - has: { field: function, matches: python-own-name }
       - has: { field: arguments, not: { has: { pattern: $_, not: { matches: same-argument } } } }
 rule:
+  pattern: $RETRY
   kind: except_clause
   all:
     - has: { stopBy: { any: [matches: python-scope, kind: except_clause] }, matches: same-call }

@@ -46,9 +46,12 @@ fn every_file_type_is_scanned(sh: &Shell, ast_grep: &Path) -> Result<()> {
         for extension in extensions.split(' ') {
             let file = folder.path().join("sample").with_extension(extension);
             sh.write_file(&file, &source)?;
-            let findings = cmd!(sh, "{ast_grep} scan -c {CONFIG} --json=stream {file}").read()?;
-            let count = findings.lines().count();
-            ensure!(count == 1, "expected one finding in a .{extension} file, got {count}");
+            let report =
+                cmd!(sh, "{ast_grep} scan -c {CONFIG} --report-style=short {file}").read()?;
+            ensure!(
+                report.lines().count() == 1 && report.contains(&format!("sample.{extension}:")),
+                "expected one finding, with its place, in a .{extension} file, got: {report}"
+            );
         }
     }
     Ok(())
