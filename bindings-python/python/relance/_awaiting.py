@@ -1,0 +1,70 @@
+"""The loop for asyncio and trio."""
+
+from __future__ import annotations
+
+from . import _loops, _state
+from ._native import is_coroutine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._call import Call
+
+
+async def settled(value: Any) -> Any:
+    """What a hook gave, whether it was async or not."""
+    return await value if is_coroutine(value) else value
+
+
+async def retries_after(call: Call, delay: float | bool) -> bool:
+    """Sleeps, and says whether the next attempt may start."""
+    if (hooked := call.announce(delay)) is not None:
+        await settled(hooked)
+    while delay is not True:
+        if delay is False:
+            return False
+        call.before_sleep(delay)
+        await (_state.clock._sleep_async if _state.clock else _loops.sleep)(delay)
+        delay = call.admit()
+    call.error = call.result = None
+    call.mark = _state.mark
+    return True
+
+
+async def run(
+    call: Call, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], pending: Any = None
+) -> Any:
+    """Like the blocking `run`. `pending` is the coroutine of an attempt that has been admitted."""
+    try:
+        while pending is not None or (
+            (delay := call.decide()) is not None and await retries_after(call, delay)
+            if call.begun
+            else call.begin()
+        ):
+            try:
+                if pending is None:
+                    if _state.inject is not None:
+                        _state.inject()
+                    pending = function(*args, **kwargs)
+                if not is_coroutine(pending):
+                    result = pending
+                elif (limit := call.time_limit()) is None:
+                    result = await pending
+                else:
+                    with _loops.TimeLimit(limit):
+                        result = await pending
+            except BaseException as error:
+                call.error = error
+                continue
+            finally:
+                pending = None
+            if call.accepts(result):
+                return result
+        await settled(call.give_up())
+        return await settled(call.outcome())
+    except BaseException as raised:
+        call.interrupted_by(raised)
+        raise
+    finally:
+        call.close()

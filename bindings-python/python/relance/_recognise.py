@@ -1,0 +1,194 @@
+"""Reads from an error what happened, and to which request. The core says what follows."""
+
+from __future__ import annotations
+
+import errno
+import functools
+import traceback
+from types import SimpleNamespace
+
+from . import _libraries as known
+from ._errors import CircuitOpen, TryAgain
+from ._native import IDEMPOTENCY_KEY, Failure
+from ._rule import LONGEST_CHAIN, is_cancellation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from ._native import _Fault, _Request
+
+#: What is assumed of an error that shows no request.
+_REPEATABLE: _Request = ("", None, True, True, False)
+_UNREACHABLE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
+_SQLITE_BUSY_OR_LOCKED = (5, 6)
+_FAULTS: dict[str | None, _Fault] = {
+    known.NOT_SENT: "not_sent",
+    known.INTERRUPTED: "interrupted",
+    known.PERMANENT: "permanent",
+}
+
+
+@functools.lru_cache(maxsize=1024)
+def _meaning_of_class(kind: Any) -> str | None:
+    for base in kind.__mro__:
+        if found := known.MEANINGS.get((str(base.__module__).partition(".")[0], base.__name__)):
+            return found
+    return None
+
+
+def _meaning(error: object) -> str | None:
+    kind: Any = type(error)
+    return _meaning_of_class(kind)
+
+
+def is_known(error: BaseException) -> bool:
+    return _meaning(error) is not None
+
+
+def _peek(subject: object, *path: str) -> Any:
+    """httpx raises RuntimeError for a `request` that was never set."""
+    try:
+        return functools.reduce(getattr, path, subject)
+    except Exception:
+        return None
+
+
+def _cause(error: BaseException) -> BaseException | None:
+    """Never `__context__`, which may be whatever else was being handled at the time."""
+    wrapped = [error.__cause__]
+    if _meaning(error) or type(error).__module__.startswith("httpcore"):
+        wrapped += [_peek(error, "reason"), _peek(error, "kwargs"), *error.args]
+    for candidate in wrapped:
+        inner = candidate.get("error") if isinstance(candidate, dict) else candidate
+        if isinstance(inner, Exception):
+            return inner
+    return None
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while len(chain) < LONGEST_CHAIN and (cause := _cause(chain[-1])) is not None:
+        chain.append(cause)
+    return chain
+
+
+def says_only_its_class(error: BaseException) -> bool:
+    """Whether every error of this class that has no attributes and no chain means the same."""
+    if type(error) is OSError or _cause(error) or vars(error) or is_cancellation(error):
+        return False
+    # What a socket raises may have come through a request. It raises no bare ConnectionError.
+    return _meaning(error) in (None, known.PERMANENT) or type(error) is ConnectionError
+
+
+def _proxy_fault(error: BaseException) -> _Fault:
+    """Whatever a proxy answers to CONNECT, the request has not left."""
+    words = str(_peek(error, "status") or _peek(error, "original_error") or error)
+    status = words.removeprefix("Tunnel connection failed: ")[:3]
+    if status.isdecimal():
+        failure = Failure.answered(_REPEATABLE, int(status), lambda _: None)
+        return "permanent" if failure is None or failure.stop_reason() else "not_sent"
+    # urllib3 also blames the proxy for a connection that broke later.
+    return "interrupted"
+
+
+def _own_fault(error: BaseException) -> _Fault | None:
+    meaning = _meaning(error)
+    if meaning == known.TLS:
+        reason = str(_peek(error, "reason"))
+        mismatched = any(part in reason for part in known.TLS_MISMATCHES)
+        return "permanent" if mismatched else "interrupted"
+    if meaning == known.SQLITE:
+        code = _peek(error, "sqlite_errorcode")
+        locked = code & 0xFF in _SQLITE_BUSY_OR_LOCKED if code else "is locked" in str(error)
+        return "not_sent" if locked else "permanent"
+    if meaning == known.WRAPPER and isinstance(_peek(error, "reason"), str):
+        return "permanent" if error.args[0].startswith(("unknown url", "no host")) else None
+    if type(error) is OSError and error.errno in _UNREACHABLE:
+        return "interrupted"
+    return _FAULTS.get(meaning)
+
+
+def _chain_fault(chain: list[BaseException]) -> _Fault:
+    error, *causes = chain
+    if (own := _own_fault(error)) is not None:
+        return own
+    meaning = _meaning(error)
+    below = _chain_fault(causes) if causes else "unknown"
+    if meaning == known.CONNECTING:
+        return "permanent" if below == "permanent" else "not_sent"
+    if meaning == known.PROXY and below in ("unknown", "interrupted"):
+        return _proxy_fault(error)
+    return "interrupted" if meaning == known.NETWORK and below == "unknown" else below
+
+
+def fault_of(error: BaseException) -> _Fault:
+    return _chain_fault(_chain(error))
+
+
+def _answer(error: BaseException) -> tuple[int, Any] | None:
+    """The status and the headers of the response that `error` reports."""
+    meaning, response = _meaning(error), _peek(error, "response")
+    if meaning == known.AWS and isinstance(response, dict):
+        metadata = response.get("ResponseMetadata", {})
+        code = response.get("Error", {}).get("Code")
+        status = known.AWS_CODES.get(code) or metadata.get("HTTPStatusCode", 400)
+        headers = metadata.get("HTTPHeaders")
+    elif meaning == known.STATUS:
+        source = error if response is None else response
+        status = _peek(source, "status_code") or _peek(source, "status")
+        headers = _peek(source, "headers")
+    else:
+        return None
+    return (status, headers) if isinstance(status, int) and 0 < status < 1000 else None
+
+
+def _senders(error: BaseException) -> Iterator[tuple[Any, Any]]:
+    """Each request that `error` shows, with the responses that redirected to it."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if names := known.SENDERS.get((package, frame.f_code.co_name)):
+            variables = dict(frame.f_locals)
+            request, hops = names
+            yield variables.get(request) or SimpleNamespace(**variables), variables.get(hops)
+    hops = _peek(error, "response", "history") or _peek(error, "history")
+    yield _peek(error, "request") or _peek(error, "request_info"), hops
+
+
+def _request(chain: list[BaseException], idempotent: bool) -> _Request:
+    found = _REPEATABLE
+    for error in filter(is_known, chain):
+        for request, hops in _senders(error):
+            # Of a redirected call, what may have been applied is the first hop.
+            redirected = isinstance(hops, list | tuple) and len(hops) > 0
+            if redirected:
+                request = _peek(hops[0], "request") or _peek(hops[0], "request_info")
+            method = getattr(request, "get_method", lambda r=request: _peek(r, "method"))()
+            if isinstance(method, str) and (redirected or found is _REPEATABLE):
+                found = (method, key_of(_peek(request, "headers")), idempotent, True, redirected)
+    return found
+
+
+def key_of(headers: Any) -> str | None:
+    for name, key in headers.items() if hasattr(headers, "items") else ():
+        if isinstance(name, str) and name.lower() == IDEMPOTENCY_KEY:
+            return key.decode("latin-1") if isinstance(key, bytes) else str(key)
+    return None
+
+
+def recognise(error: BaseException, idempotent: bool) -> Failure:
+    if isinstance(error, TryAgain):
+        return Failure.pending(error.after)
+    if isinstance(error, CircuitOpen):
+        return Failure.fault(_REPEATABLE, "not_sent", error.retry_after)
+    chain = _chain(error)
+    request = _request(chain, idempotent)
+    for link in chain:
+        if (answer := _answer(link)) is not None:
+            status, headers = answer
+            failure = Failure.answered(request, status, _peek(headers, "get"))
+            return failure or Failure.fault(request, "permanent")
+        if _own_fault(link):
+            break
+    return Failure.fault(request, _chain_fault(chain))

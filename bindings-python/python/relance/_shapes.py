@@ -1,0 +1,48 @@
+"""Tells plain, async and generator functions apart, without the cost of importing `inspect`."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# The values of inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR.
+PLAIN, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0, 0x20, 0x80, 0x200
+_ANY = GENERATOR | COROUTINE | ASYNC_GENERATOR
+
+
+def _target(function: Any) -> Any:
+    functools = sys.modules.get("functools")
+    while functools and isinstance(function, functools.partial):
+        function = function.func
+    return function
+
+
+def shape(function: Any) -> int:
+    try:
+        flags: int = function.__code__.co_flags & _ANY
+    except (AttributeError, TypeError):
+        function = _target(function)
+        code = getattr(function, "__code__", None) or getattr(
+            type(function).__call__, "__code__", None
+        )
+        flags = code.co_flags & _ANY if code else PLAIN
+    return flags
+
+
+def name_of(function: Any) -> str:
+    """Never a repr, which for a partial would show its arguments."""
+    function = _target(function)
+    if not hasattr(function, "__qualname__"):
+        function = type(function)
+    module = getattr(function, "__module__", None)
+    return f"{module}.{function.__qualname__}" if module else str(function.__qualname__)
+
+
+def check_function(name: str, value: object, *, may_be_async: bool = False) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function, got {value!r}")
+    if not may_be_async and shape(value) == COROUTINE:
+        raise TypeError(f"{name} must be a plain function, got the async {name_of(value)}")

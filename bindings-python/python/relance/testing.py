@@ -1,0 +1,70 @@
+"""Tests of retrying code that take no time, and rehearsals of failure."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from . import _loops, _native, _state
+from ._guards import Budget, renew
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._types import Seconds
+
+__all__ = ["Clock", "virtual_time"]
+
+
+class Clock:
+    """The clock of deadlines, budgets and breakers. `sleeps` lists the waits, in seconds."""
+
+    def __init__(self) -> None:
+        self.sleeps: list[float] = []
+
+    def advance(self, by: Seconds) -> None:
+        """Lets time pass, as a slow attempt or a quiet hour would."""
+        _native.advance_to(_native.now() + _native.seconds("by", by))
+
+    def _sleep(self, seconds: float) -> None:
+        self.sleeps.append(seconds)
+        self.advance(seconds)
+
+    async def _sleep_async(self, seconds: float) -> None:
+        self.sleeps.append(seconds)
+        # The other tasks start their sleeps from the same instant, so that they overlap.
+        wake = _native.now() + seconds
+        await _loops.sleep(0)
+        _native.advance_to(wake)
+
+
+@contextmanager
+def virtual_time(
+    *,
+    failure_rate: float = 0,
+    seed: int | None = None,
+    error: Exception | Callable[[], Exception] = ConnectionError,
+) -> Iterator[Clock]:
+    """Replaces every sleep of relance, in all threads, and gives fresh budgets.
+
+    With a `failure_rate`, that share of the attempts raises `error` instead of running.
+    """
+    if not isinstance(failure_rate, int | float) or not 0 <= failure_rate <= 1:
+        raise ValueError(f"failure_rate must be from 0 to 1, got {failure_rate!r}")
+    if not isinstance(error, Exception) and not callable(error):
+        raise TypeError(f"error must be an exception, or make one, got {error!r}")
+    draw = random.Random(seed).random
+
+    def inject() -> None:
+        if draw() < failure_rate:
+            raise error if isinstance(error, Exception) else error()
+
+    outer = _state.clock, _state.inject
+    clock = Clock()
+    _state.clock, _state.inject = clock, inject if failure_rate else None
+    renew(Budget)
+    try:
+        yield clock
+    finally:
+        _state.clock, _state.inject = outer
+        renew(Budget)

@@ -1,0 +1,54 @@
+"""The clients rely on these private parts of their libraries. A new release may move them."""
+
+import asyncio
+import inspect
+import io
+import socket
+
+import aiohttp
+import httpx
+import httpx2
+import pytest
+import requests
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_httpx_sends_each_hop_through_one_method(library):
+    for client in (library.Client, library.AsyncClient):
+        assert list(inspect.signature(client._send_single_request).parameters)[1:] == ["request"]
+        assert "self._send_single_request(" in inspect.getsource(client._send_handling_redirects)
+        assert list(inspect.signature(client.send).parameters)[1:] == [
+            "request",
+            "stream",
+            "auth",
+            "follow_redirects",
+        ]
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_httpx_streams_show_their_source(library):
+    file = io.BytesIO()
+    assert library.Request("PUT", "/", content=file).stream._stream is file
+    assert library.Request("PUT", "/", files={"a": file}).stream.fields[0].file is file
+
+
+def test_urllib3_response_shows_its_socket(server):
+    with requests.get(server.script(200).url, stream=True) as response:
+        assert isinstance(response.raw._sock_shutdown.__self__, socket.socket)
+        assert response.raw._original_response.status == 200
+
+
+def test_aiohttp_has_a_switch_for_its_own_resend():
+    async def main():
+        async with aiohttp.ClientSession() as session:
+            return session._retry_connection, tuple(session._middlewares)
+
+    assert asyncio.run(main()) == (True, ())
+    assert {"middlewares", "timeout"} <= set(
+        inspect.signature(aiohttp.ClientSession._request).parameters
+    )
+
+
+def test_aiohttp_payloads_show_their_source():
+    for source in (io.BytesIO(), bytearray()):
+        assert aiohttp.get_payload(source)._value is source
