@@ -22,7 +22,7 @@ struct Entry {
 /// ```
 /// use relance::machine::{BudgetState, BudgetTable};
 ///
-/// let mut table = BudgetTable::EMPTY;
+/// let mut table = BudgetTable::default();
 /// let level = table.update(7, BudgetState::default(), Default::default(), |it| it.level());
 /// assert_eq!(level, 50.0);
 /// assert!(table.is_empty());
@@ -34,10 +34,15 @@ pub struct BudgetTable {
     last_asked: Nanos,
 }
 
-impl BudgetTable {
-    /// Every budget is full.
-    pub const EMPTY: Self = Self { sets: [[None; WAYS]; SETS], len: 0, last_asked: 0 };
+// Not a constant, whose 57 KB would be stored in every binary.
+impl Default for BudgetTable {
+    #[inline]
+    fn default() -> Self {
+        Self { sets: core::array::from_fn(|_| [None; WAYS]), len: 0, last_asked: 0 }
+    }
+}
 
+impl BudgetTable {
     /// Whether every budget is full, so that a success need not even work out its key.
     /// See [`BudgetTable`].
     pub const fn is_empty(&self) -> bool {

@@ -113,7 +113,7 @@ impl Budget {
 #[cold]
 #[inline(never)]
 fn empty_table() -> Box<BudgetTable> {
-    Box::new(BudgetTable::EMPTY)
+    Box::default()
 }
 
 impl From<BudgetState> for Budget {
