@@ -2,14 +2,21 @@
 
 pub mod wasm;
 
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::step::{Stage, Step};
-use crate::tools;
+use crate::{fault_server, tools};
 
-pub const STEPS: &[Step] =
-    &[Step::new(Stage::Manual, "js-prepare", prepare), Step::new(Stage::Lint, "js-lint", lint)];
+pub const STEPS: &[Step] = &[
+    Step::new(Stage::Manual, "js-prepare", prepare),
+    Step::new(Stage::Lint, "js-lint", lint),
+    Step::new(Stage::Test, "js-test", test),
+    Step::new(Stage::Package, "js-package", |sh| pack(sh).map(drop)),
+];
 
 /// Installs the root `package.json`'s dependencies, unless they match the lock file already.
 pub fn install(sh: &Shell) -> Result<()> {
@@ -23,13 +30,48 @@ pub fn install(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
-/// Builds the package. npm runs this when it installs from git, after the dependencies.
-fn prepare(_: &Shell) -> Result<()> {
-    wasm::build("relance-wasm", &tools::root().join("bindings-wasm/js/generated"))
+/// Builds the package, so that any file under the root `package.json` can import `relance`.
+pub fn build(sh: &Shell) -> Result<()> {
+    static BUILT: AtomicBool = AtomicBool::new(false);
+    if !BUILT.swap(true, Ordering::Relaxed) {
+        install(sh)?;
+        prepare(sh)?;
+    }
+    Ok(())
+}
+
+/// Writes the tarball to `dist/`, and returns its path.
+pub fn pack(sh: &Shell) -> Result<PathBuf> {
+    build(sh)?;
+    let dist = sh.create_dir("dist")?;
+    let npm = tools::find(sh, "npm")?;
+    cmd!(sh, "{npm} pack --ignore-scripts --loglevel=error --pack-destination {dist}").run()?;
+    Ok(dist.join(concat!("relance-", env!("CARGO_PKG_VERSION"), ".tgz")))
+}
+
+/// Compiles, type-checks and bundles. npm runs this itself when it installs from git.
+fn prepare(sh: &Shell) -> Result<()> {
+    wasm::build("relance-wasm", &tools::root().join("bindings-wasm/js/generated"))?;
+    let node = tools::find(sh, "node")?;
+    Ok(cmd!(sh, "{node} bindings-wasm/build/index.js").run()?)
 }
 
 fn lint(sh: &Shell) -> Result<()> {
-    install(sh)?;
+    build(sh)?;
     let npx = tools::find(sh, "npx")?;
-    Ok(cmd!(sh, "{npx} biome check --error-on-warnings").run()?)
+    cmd!(sh, "{npx} biome check --error-on-warnings").run()?;
+    // The crate is empty on any other target, so the workspace's clippy does not see it.
+    let (cross, _) = tools::cross_shell(Some(tools::WASM_TARGET))?;
+    let target = tools::WASM_TARGET;
+    Ok(cmd!(cross, "cargo clippy --quiet -p relance-wasm --target {target} -- -D warnings")
+        .run()?)
+}
+
+fn test(sh: &Shell) -> Result<()> {
+    build(sh)?;
+    fault_server::provide(sh)?;
+    let node = tools::find(sh, "node")?;
+    let mut files = sh.read_dir("bindings-wasm/tests")?;
+    files.retain(|file| file.to_string_lossy().ends_with(".test.js"));
+    Ok(cmd!(sh, "{node} --test --test-reporter=dot {files...}").quiet().run()?)
 }

@@ -1,0 +1,83 @@
+// Turns wasm-bindgen's module into the two engines: its bytes, and the same code as JavaScript.
+
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import binaryen from "binaryen";
+import { transformSync } from "esbuild";
+
+const { Features } = binaryen;
+const FEATURES =
+  Features.MutableGlobals |
+  Features.SignExt |
+  Features.NontrappingFPToInt |
+  Features.BulkMemory |
+  Features.BulkMemoryOpt |
+  Features.ReferenceTypes;
+
+function optimise(bytes) {
+  const module = binaryen.readBinary(bytes);
+  module.setFeatures(FEATURES);
+  // Only numbers cross the boundary, and wasm2js cannot translate the externref table.
+  for (let index = module.getNumExports() - 1; index >= 0; index--) {
+    const { name } = binaryen.getExportInfo(module.getExportByIndex(index));
+    if (name.startsWith("__")) module.removeExport(name);
+  }
+  binaryen.setOptimizeLevel(2);
+  binaryen.setShrinkLevel(2);
+  module.optimize();
+  module.optimize();
+  module.runPasses(["strip-debug", "strip-producers", "strip-target-features"]);
+  if (!module.validate()) throw new Error("the optimised module is invalid");
+  return module;
+}
+
+function saturatingCast(type, sign) {
+  const bits = BigInt(type.slice(1));
+  const least = sign === "s" ? -(2n ** (bits - 1n)) : 0n;
+  const beyond = least + 2n ** bits;
+  const when = (test, value) => `(if ${test} (then (return (${type}.const ${value}))))`;
+  return `(func $saturate_${type}_${sign} (param $x f64) (result ${type})
+    ${when("(f64.ne (local.get $x) (local.get $x))", 0)}
+    ${when(`(f64.le (local.get $x) (f64.const ${least}))`, least)}
+    ${when(`(f64.ge (local.get $x) (f64.const ${beyond}))`, beyond - 1n)}
+    (${type}.trunc_f64_${sign} (local.get $x)))`;
+}
+
+/** Rust's casts saturate. wasm2js lets them wrap, and binaryen's own lowering gives zero. */
+function spellOutCasts(text) {
+  const casts = new Set();
+  const calling = text.replace(/(i32|i64)\.trunc_sat_f64_([su])/g, (_, type, sign) => {
+    casts.add(saturatingCast(type, sign));
+    return `call $saturate_${type}_${sign}`;
+  });
+  return calling.replace(/\)\s*$/, () => `${[...casts].join("\n")})`);
+}
+
+function translate(module, file) {
+  const lowered = binaryen.parseText(spellOutCasts(module.emitText()));
+  lowered.setFeatures(FEATURES);
+  writeFileSync(file, lowered.emitBinary());
+  const wasm2js = createRequire(import.meta.url).resolve("binaryen/bin/wasm2js");
+  // Without the feature, any saturating cast that is left fails the build.
+  const features = ["--enable-bulk-memory", "--enable-reference-types"];
+  const flags = ["--emscripten", "-Oz", "--disable-nontrapping-float-to-int", ...features];
+  return execFileSync(process.execPath, [wasm2js, file, ...flags], { encoding: "utf8" });
+}
+
+export function writeEngines(folder) {
+  const write = (name, text) => writeFileSync(join(folder, name), text);
+  const module = optimise(readFileSync(join(folder, "relance_wasm_bg.wasm")));
+  const base64 = Buffer.from(module.emitBinary()).toString("base64");
+  write("bytes.js", `export const base64 = "${base64}";`);
+  write("bytes.d.ts", "export const base64: string;");
+
+  const source = `export ${translate(module, join(folder, "lowered.wasm"))}`;
+  write("fallback.js", transformSync(source, { minify: true, format: "esm" }).code);
+  write(
+    "fallback.d.ts",
+    `import type { Core, Imports } from "../engine/types.js";
+     export function instantiate(imports: Imports): Core;`,
+  );
+}

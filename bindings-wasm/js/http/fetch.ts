@@ -1,0 +1,102 @@
+import { Budget } from "../budget.js";
+import { core } from "../core.js";
+import { type AnyOptions, Plan, type Vocabulary, vocabulary } from "../plan.js";
+import { Policy } from "../policy.js";
+import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../refusals.js";
+import { shared } from "../shared.js";
+import { HttpCall } from "./call.js";
+import { Snapshot } from "./request.js";
+import type { Fetch, FetchOptions, HttpOptions } from "./types.js";
+
+type HttpPlan = Plan<AnyOptions & Pick<FetchOptions, "idempotencyKey">>;
+
+const POLICY: Check = ["a Policy", (value) => value instanceof Policy];
+
+let known: Vocabulary | undefined;
+
+function planOf(base: object | undefined, changes: HttpOptions, from?: Plan): HttpPlan {
+  known ??= vocabulary({
+    statuses: ["a list of statuses", Array.isArray],
+    idempotencyKey: BOOLEAN,
+    budgetKey: ["a string or a function", (value) => /^(string|function)$/.test(typeof value)],
+  });
+  const options = { ...base, ...changes } as AnyOptions;
+  if (Array.isArray(options.statuses)) options.statuses = [...options.statuses];
+  return new Plan(options, known, from?.stats);
+}
+
+function clientPlan(options: FetchOptions): HttpPlan {
+  const { policy, fetch, ...changes } = options;
+  if (policy != null) check("policy", policy, POLICY);
+  if (fetch != null) check("fetch", fetch, FUNCTION);
+  changes.budget ??= policy?.plan.options.budget ?? new Budget();
+  return planOf(policy?.plan.options, changes, policy?.plan);
+}
+
+function requestPlan(client: HttpPlan, retry: HttpOptions | false): HttpPlan {
+  const changes: HttpOptions = retry === false ? { attempts: 1 } : copyOptions(retry);
+  changes.budget ??= client.options.budget;
+  return planOf(client.options, changes, client);
+}
+
+/** Calls the global `fetch` as it is now, so that a mock of it is used. */
+function throughGlobal(before: Fetch): Fetch {
+  return (input, init) => {
+    const current = globalThis.fetch;
+    if (current === before) return before(input, init);
+    shared.delegating = true;
+    try {
+      return current(input, init);
+    } finally {
+      shared.delegating = false;
+    }
+  };
+}
+
+function client(options: FetchOptions, plan?: HttpPlan): Fetch {
+  const inner = options.fetch as Fetch | undefined;
+  const before = globalThis.fetch;
+  const send = inner ?? throughGlobal(before);
+  return (input, init) => {
+    // The global `fetch` led back here, because this client was assigned to it.
+    if (shared.delegating) return (inner ?? before)(input, init);
+    try {
+      plan ??= clientPlan(options);
+      const own = init?.retry == null ? plan : requestPlan(plan, init.retry);
+      return start(own, new Snapshot(input, init, own.options.idempotencyKey), send);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  };
+}
+
+/** A first attempt that succeeds reads no clock, and parses no URL while every origin is healthy. */
+function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response> {
+  const id = ++shared.calls;
+  if (plan.stats) plan.stats.calls++;
+  if (!plan.isPlain || plan.signal || shared.simulation || request.signal?.aborted) {
+    return new HttpCall(plan, request, send, id).run();
+  }
+  let first: Promise<Response>;
+  try {
+    first = Promise.resolve(send(request.input, request.init));
+  } catch (error) {
+    first = Promise.reject(error);
+  }
+  return first.then(
+    (response) =>
+      response.status < core.firstErrorStatus() && !plan.budget?.isLow(true)
+        ? response
+        : new HttpCall(plan, request, send, id).resume("result", response),
+    (error) => new HttpCall(plan, request, send, id).resume("error", error),
+  );
+}
+
+/** A `fetch` that retries under these options, with a budget of its own for each origin. */
+export function createFetch(options?: FetchOptions): Fetch {
+  const own = options instanceof Policy ? { policy: options } : copyOptions(options);
+  return client(own, clientPlan(own));
+}
+
+/** The standard `fetch`, which repeats a request when that is safe. */
+export const fetch: Fetch = /* @__PURE__ */ client({});

@@ -1,0 +1,10 @@
+export { Breaker, type BreakerOptions, type Circuit } from "./breaker.js";
+export { Budget, type BudgetOptions } from "./budget.js";
+export { Bulkhead } from "./bulkhead.js";
+export { BulkheadFull, CircuitOpen, GaveUp, TryAgain } from "./errors.js";
+export { createFetch, fetch } from "./http/fetch.js";
+export type { Fetch, FetchOptions, HttpOptions, RetryInit } from "./http/types.js";
+export { retryInfo } from "./info.js";
+export { Policy, retry } from "./policy.js";
+export { transient } from "./transient.js";
+export type { Attempt, Options, Reason, RetryEvent, RetryInfo, Settings, Stats } from "./types.js";

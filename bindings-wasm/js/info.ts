@@ -1,0 +1,26 @@
+import { List, names } from "./core.js";
+import { causes } from "./faults.js";
+import { shared } from "./shared.js";
+import type { RetryInfo } from "./types.js";
+
+/** How the call that gave this error or response went, or undefined if no attempt failed. */
+export function retryInfo(errorOrResponse: unknown): RetryInfo | undefined {
+  return shared.endings.get(errorOrResponse as object)?.[0];
+}
+
+/** Keeps `info` beside `subject`, which may be frozen. A primitive can have none. */
+export function remember(subject: unknown, info: RetryInfo, call: number): void {
+  if (Object(subject) === subject) shared.endings.set(subject as object, [info, call]);
+}
+
+/**
+ * The index of the reason for which a call that began after call `since` gave up on `subject`, or
+ * on what it wraps. Otherwise -1.
+ */
+export function innerReason(subject: unknown, since: number): number {
+  for (const link of causes(subject)) {
+    const [info, call = 0] = shared.endings.get(link) ?? shared.endings.get(link.response) ?? [];
+    if (info?.reason && call > since) return names(List.Reasons).indexOf(info.reason);
+  }
+  return -1;
+}

@@ -1,0 +1,127 @@
+//! Validation. An export that refuses a setting says the pieces of its message and returns false.
+
+use relance::http::Statuses;
+use relance::machine::{
+    BreakerSettings, BreakerState, BudgetState, BulkheadState, Draft, Naming, Setting, Settings,
+    Value, unknown_setting,
+};
+use relance::{Reason, SettingError};
+use wasm_bindgen::prelude::wasm_bindgen;
+
+use crate::host::{self, Text, say};
+use crate::slots::{BREAKER, BUDGET, BULKHEAD, Budget, Slot};
+
+static DRAFT: Slot<Draft> = Slot::empty();
+static BREAKER_DRAFT: Slot<BreakerSettings> = Slot::empty();
+pub static SETTINGS: Slot<Settings> = Slot::empty();
+pub static STATUSES: Slot<Statuses> = Slot::empty();
+
+/// Longer than any word that a setting takes, or any option's name.
+type Word = Text<64>;
+
+#[inline(always)]
+fn accepted(result: Result<(), SettingError>) -> bool {
+    result.inspect_err(explain).is_ok()
+}
+
+#[cold]
+fn explain(error: &SettingError) {
+    let (before, after) = error.message(Naming::Document);
+    before.iter().chain(&after).for_each(|piece| say(piece));
+}
+
+/// Says the names of a policy's settings (0), a breaker's (1) or the stop reasons (2).
+#[wasm_bindgen]
+pub fn names(list: u32) {
+    let settings: &[Setting] = match list {
+        0 => &Setting::POLICY,
+        1 => &Setting::BREAKER,
+        _ => return Reason::ALL.iter().for_each(|reason| say(reason.as_str())),
+    };
+    settings.iter().for_each(|setting| say(setting.name(Naming::Document)));
+}
+
+/// Says the message for the unknown `name`, given the `valid` ones with spaces between them.
+#[wasm_bindgen]
+pub fn unknown() {
+    if let (Some(name), Some(valid)) = (Word::ask("name"), Text::<512>::ask("valid")) {
+        let valid = valid.as_str().split_ascii_whitespace();
+        unknown_setting(name.as_str(), valid).iter().for_each(|piece| say(piece));
+    }
+}
+
+/// Starts a policy's settings from the defaults.
+#[wasm_bindgen]
+pub fn draft(polls: bool) {
+    DRAFT.put(Settings::DEFAULT.polling(polls).draft());
+    STATUSES.put(Statuses::DEFAULT);
+}
+
+/// Sets a setting, by its index in `names(0)`, to the offered text, or else to `number`.
+#[wasm_bindgen]
+pub fn set(index: usize, number: f64, is_text: bool) -> bool {
+    let Some(&setting) = Setting::POLICY.get(index) else { return false };
+    let word = if is_text { Word::ask("") } else { None };
+    let value = word.as_ref().map_or(Value::Number(number), |word| Value::Text(word.as_str()));
+    accepted(DRAFT.with(|draft| draft.set(setting, value)))
+}
+
+/// Replaces the retried statuses by the offered items.
+#[wasm_bindgen]
+pub fn statuses(count: u32) -> bool {
+    let listed = (0..count).map(|index| Value::Number(host::item(index)));
+    accepted(Statuses::new(listed).map(|statuses| STATUSES.put(statuses)))
+}
+
+/// Puts the draft in force. Gives 0 if it is refused, 1 without a time limit, and 2 with one.
+#[wasm_bindgen]
+pub fn finish() -> u32 {
+    let finished = DRAFT.with(|draft| draft.finish());
+    if !accepted(finished.map(|settings| SETTINGS.put(settings))) {
+        return 0;
+    }
+    1 + u32::from(SETTINGS.with(|settings| settings.has_time_limit()))
+}
+
+/// A setting in the portable document: a number, or NaN if it is absent or is said as a word.
+#[wasm_bindgen]
+pub fn stored(index: usize) -> f64 {
+    match Setting::POLICY.get(index).and_then(|&setting| SETTINGS.with(|it| it.stored(setting))) {
+        Some(Value::Number(number)) => return number,
+        Some(Value::Text(word)) => say(word),
+        _ => {}
+    }
+    f64::NAN
+}
+
+#[wasm_bindgen(js_name = draftBreaker)]
+pub fn draft_breaker() {
+    BREAKER_DRAFT.put(BreakerSettings::DEFAULT);
+}
+
+/// Sets a setting by its index in `names(1)`.
+#[wasm_bindgen(js_name = setBreaker)]
+pub fn set_breaker(index: usize, number: f64) -> bool {
+    let Some(&setting) = Setting::BREAKER.get(index) else { return false };
+    accepted(BREAKER_DRAFT.with(|draft| draft.set(setting, Value::Number(number))))
+}
+
+#[wasm_bindgen(js_name = newBreaker)]
+pub fn new_breaker(seed: f64) -> bool {
+    let breaker = BREAKER_DRAFT.with(|draft| BreakerState::new(*draft, seed as u64));
+    accepted(breaker.map(|breaker| BREAKER.put(breaker)))
+}
+
+#[wasm_bindgen(js_name = newBudget)]
+pub fn new_budget(is_default: bool, capacity: f64) -> bool {
+    let full = match is_default {
+        true => Ok(BudgetState::default()),
+        false => BudgetState::new(Value::Number(capacity)),
+    };
+    accepted(full.map(|full| BUDGET.put(Budget { full, plain: full })))
+}
+
+#[wasm_bindgen(js_name = newBulkhead)]
+pub fn new_bulkhead(limit: f64) -> bool {
+    accepted(BulkheadState::new(Value::Number(limit)).map(|bulkhead| BULKHEAD.put(bulkhead)))
+}
