@@ -1,24 +1,79 @@
+//! A policy: the settings, and with `std` what the calls through it share.
+
+mod builder;
+#[cfg(feature = "std")]
+mod shared;
+#[cfg(feature = "std")]
+mod stats;
+
 use core::time::Duration;
 
-use crate::machine::{self, Draft, Setting, Settings, Value};
-use crate::{Backoff, Jitter, SettingError};
+pub use builder::PolicyBuilder;
+#[cfg(feature = "std")]
+use shared::Attachments;
+#[cfg(feature = "std")]
+pub use stats::Stats;
 
-/// How often, how soon and for how long to retry.
+use crate::machine::{self, Settings};
+
+/// How often, how soon and for how long to retry. Make it once and share it: clones count into the
+/// same statistics and use the same guards.
 ///
 /// ```
 /// let policy = relance::Policy::builder().attempts(5).build()?;
 /// assert_eq!(policy.schedule(1).count(), 4);
 /// # Ok::<(), relance::SettingError>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Policy {
     settings: Settings,
+    attachments: Attachments,
+    /// It has neither a guard nor a time limit, so a first attempt needs no state.
+    pub(crate) is_plain: bool,
+    #[cfg(feature = "std")]
+    pub(crate) counters: std::sync::Arc<stats::Counters>,
+}
+
+/// Which of a budget's levels a call uses.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "_http"), expect(dead_code))]
+pub(crate) enum Level {
+    Unkeyed,
+    Keyed(u64),
+    None,
 }
 
 impl Policy {
-    /// Starts from the defaults. See [`Policy`].
+    fn new(settings: Settings, attachments: Attachments) -> Self {
+        Self {
+            is_plain: !settings.has_time_limit() && !attachments.has_guard(),
+            settings,
+            attachments,
+            #[cfg(feature = "std")]
+            counters: Default::default(),
+        }
+    }
+
+    /// Starts from the defaults.
+    ///
+    /// ```
+    /// assert_eq!(relance::Policy::builder().build()?.settings().attempts(), Some(4));
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    #[inline]
     pub fn builder() -> PolicyBuilder {
-        PolicyBuilder { draft: Ok(Settings::DEFAULT.draft()) }
+        PolicyBuilder { draft: Ok(Settings::DEFAULT.draft()), attachments: Default::default() }
+    }
+
+    /// Starts from this policy. The new one shares its guards, and has statistics of its own.
+    ///
+    /// ```
+    /// let patient = relance::Policy::default().to_builder().attempts(10).build()?;
+    /// assert_eq!(patient.settings().attempts(), Some(10));
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    pub fn to_builder(&self) -> PolicyBuilder {
+        PolicyBuilder { draft: Ok(self.settings.draft()), attachments: self.attachments.clone() }
     }
 
     /// The settings, as the [state machine](crate::machine) takes them.
@@ -30,182 +85,47 @@ impl Policy {
         &self.settings
     }
 
-    /// The delays that a call with this seed would sleep. See [`machine::schedule`].
+    /// The delays that a call with this seed would sleep, within the limits of
+    /// [`machine::schedule`].
+    ///
+    /// ```
+    /// let policy = relance::Policy::builder().jitter(relance::Jitter::None).build()?;
+    /// assert!(policy.schedule(1).map(|delay| delay.as_millis()).eq([500, 1000, 2000]));
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
     pub fn schedule(&self, seed: u64) -> impl Iterator<Item = Duration> + use<> {
         machine::schedule(self.settings, seed)
     }
 }
 
+impl Default for Policy {
+    fn default() -> Self {
+        Settings::DEFAULT.into()
+    }
+}
+
 impl From<Settings> for Policy {
     fn from(settings: Settings) -> Self {
-        Self { settings }
+        Self::new(settings, Default::default())
     }
 }
 
-/// Collects a policy's settings. See [`Policy`].
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct PolicyBuilder {
-    draft: Result<Draft, SettingError>,
+#[cfg(not(feature = "std"))]
+#[derive(Clone, Debug, Default)]
+struct Attachments {}
+
+#[cfg(not(feature = "std"))]
+impl Attachments {
+    fn has_guard(&self) -> bool {
+        false
+    }
 }
 
-impl PolicyBuilder {
-    #[inline]
-    fn set(mut self, setting: Setting, value: Value<'_>) -> Self {
-        self.draft = self.draft.and_then(|mut draft| draft.set(setting, value).map(|()| draft));
-        self
+#[cfg(not(feature = "std"))]
+impl Policy {
+    pub(crate) fn name(&self) -> Option<&str> {
+        None
     }
 
-    /// Puts no limit on attempts.
-    ///
-    /// ```
-    /// relance::Policy::builder().forever().build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    pub fn forever(self) -> Self {
-        self.set(Setting::Attempts, Value::Number(f64::INFINITY))
-    }
-
-    /// The most attempts, counting the first call: 4.
-    ///
-    /// ```
-    /// relance::Policy::builder().attempts(5).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn attempts(self, attempts: u32) -> Self {
-        self.set(Setting::Attempts, attempts.into())
-    }
-
-    /// How the delay grows: exponentially.
-    ///
-    /// ```
-    /// relance::Policy::builder().backoff(relance::Backoff::Linear).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn backoff(self, backoff: Backoff) -> Self {
-        self.set(Setting::Backoff, backoff.into())
-    }
-
-    /// The first delay, before jitter: 500 ms.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().delay(Duration::from_millis(200)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn delay(self, delay: Duration) -> Self {
-        self.set(Setting::Delay, delay.into())
-    }
-
-    /// The growth of an exponential backoff: 2.
-    ///
-    /// ```
-    /// relance::Policy::builder().multiplier(1.5).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn multiplier(self, multiplier: f64) -> Self {
-        self.set(Setting::Multiplier, Value::Number(multiplier))
-    }
-
-    /// The longest delay: 30 s, or `delay` if larger.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().max_delay(Duration::from_secs(5)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn max_delay(self, max_delay: Duration) -> Self {
-        self.set(Setting::MaxDelay, max_delay.into())
-    }
-
-    /// The shortest delay: 0.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().min_delay(Duration::from_millis(50)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn min_delay(self, min_delay: Duration) -> Self {
-        self.set(Setting::MinDelay, min_delay.into())
-    }
-
-    /// How delays are spread: between zero and the whole delay.
-    ///
-    /// ```
-    /// relance::Policy::builder().jitter(relance::Jitter::Equal).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn jitter(self, jitter: Jitter) -> Self {
-        self.set(Setting::Jitter, jitter.into())
-    }
-
-    /// The time for the whole call, from its start. It gives up rather than sleep past it.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().deadline(Duration::from_secs(60)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn deadline(self, deadline: Duration) -> Self {
-        self.set(Setting::Deadline, deadline.into())
-    }
-
-    /// The time for each attempt.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().attempt_timeout(Duration::from_secs(2)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn attempt_timeout(self, attempt_timeout: Duration) -> Self {
-        self.set(Setting::AttemptTimeout, attempt_timeout.into())
-    }
-
-    /// The growth of `attempt_timeout` from one attempt to the next: 1.
-    ///
-    /// ```
-    /// relance::Policy::builder().timeout_multiplier(1.0).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn timeout_multiplier(self, timeout_multiplier: f64) -> Self {
-        self.set(Setting::TimeoutMultiplier, Value::Number(timeout_multiplier))
-    }
-
-    /// The longest hint to obey: 60 s. A longer one ends the call.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().max_retry_after(Duration::from_secs(120)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn max_retry_after(self, max_retry_after: Duration) -> Self {
-        self.set(Setting::MaxRetryAfter, max_retry_after.into())
-    }
-
-    /// Makes every call draw the same delays, for tests. It must be under 2^53.
-    ///
-    /// ```
-    /// relance::Policy::builder().seed(7).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    #[inline]
-    pub fn seed(self, seed: u64) -> Self {
-        self.set(Setting::Seed, Value::Number(seed as f64))
-    }
-
-    /// The policy, or the first bad setting. See [`SettingError`].
-    pub fn build(self) -> Result<Policy, SettingError> {
-        self.draft?.finish().map(Policy::from)
-    }
+    pub(crate) fn guards(&self, _: Level) -> impl machine::Guards + use<> {}
 }

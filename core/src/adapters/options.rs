@@ -1,0 +1,195 @@
+use core::error::Error;
+use core::fmt;
+use std::string::String;
+use std::sync::{Arc, LazyLock};
+
+use http::{HeaderMap, Response};
+
+use crate::http::Statuses;
+use crate::{Budget, Event, Policy, SettingError};
+
+static PROCESS_BUDGET: LazyLock<Budget> = LazyLock::new(Budget::default);
+
+/// The [`Event`] of an HTTP request: it has the client's error, or a response.
+///
+/// ```
+/// fn report(event: &relance::HttpEvent<'_>) {
+///     eprintln!("attempt {} failed", event.attempt);
+/// }
+///
+/// relance::HttpRetry::default().on_retry(report);
+/// ```
+pub type HttpEvent<'a> = Event<'a, dyn Error + Send + Sync, Response<()>>;
+
+impl HttpEvent<'_> {
+    /// The status and the headers of the response, if there was one.
+    ///
+    /// ```
+    /// relance::HttpRetry::default().on_retry(|event| {
+    ///     eprintln!("got {:?}", event.response().map(|response| response.status()));
+    /// });
+    /// ```
+    pub fn response(&self) -> Option<&Response<()>> {
+        self.result
+    }
+}
+
+type Hook<R = ()> = Option<Arc<dyn Fn(&HttpEvent<'_>) -> R + Send + Sync>>;
+type BudgetKey = Option<Arc<dyn Fn(&str, &HeaderMap) -> String + Send + Sync>>;
+
+/// Retries HTTP requests by the [rules](crate::http). It is a middleware for `reqwest-middleware`
+/// (feature `reqwest`) and a layer for tower (feature `tower`).
+///
+/// Giving up yields the last error or response itself. A [`RetryInfo`](crate::RetryInfo) in the
+/// response's extensions says why. A request that timed out or was refused by a guard has neither,
+/// and fails with a [`GaveUp<Infallible>`](crate::GaveUp).
+///
+/// An `HttpRetry` in a request's extensions replaces the client's for that request.
+///
+/// ```no_run
+/// # #[cfg(feature = "reqwest")] async fn example() -> reqwest_middleware::Result<()> {
+/// let client = reqwest_middleware::ClientBuilder::new(reqwest::Client::new())
+///     .with(relance::HttpRetry::default())
+///     .build();
+/// let response = client.get("https://api.example.com/users").send().await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct HttpRetry {
+    pub(super) policy: Policy,
+    pub(super) statuses: Statuses,
+    pub(super) idempotent: bool,
+    pub(super) idempotency_key: bool,
+    pub(super) may_redirect: bool,
+    pub(super) budget_key: BudgetKey,
+    pub(super) when: Hook<bool>,
+    pub(super) on_retry: Hook,
+    pub(super) on_give_up: Hook,
+}
+
+impl HttpRetry {
+    /// Retries by `policy`. If that has no budget, it uses one that the whole process shares.
+    ///
+    /// ```
+    /// relance::HttpRetry::new(relance::Policy::builder().attempts(6).build()?);
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    pub fn new(mut policy: Policy) -> Self {
+        if policy.budget().is_none() {
+            policy.set_budget(Some(PROCESS_BUDGET.clone()));
+        }
+        Self {
+            policy,
+            statuses: Statuses::DEFAULT,
+            idempotent: false,
+            idempotency_key: false,
+            may_redirect: true,
+            budget_key: None,
+            when: None,
+            on_retry: None,
+            on_give_up: None,
+        }
+    }
+
+    /// Retries these statuses, from 400 to 599, in place of the default ones.
+    ///
+    /// ```
+    /// relance::HttpRetry::default().statuses([409, 503])?;
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    pub fn statuses(self, statuses: impl IntoIterator<Item = u16>) -> Result<Self, SettingError> {
+        Ok(Self { statuses: Statuses::new(statuses.into_iter().map(u32::from))?, ..self })
+    }
+
+    /// Declares every request safe to repeat, whatever its method.
+    ///
+    /// ```
+    /// let searches = relance::HttpRetry::default().idempotent(true);
+    /// ```
+    pub fn idempotent(self, idempotent: bool) -> Self {
+        Self { idempotent, ..self }
+    }
+
+    /// Gives each request that has no `Idempotency-Key` a fresh one, the same on all its attempts.
+    /// Use it only with a server that honours the header.
+    ///
+    /// ```
+    /// let payments = relance::HttpRetry::default().idempotency_key(true);
+    /// ```
+    pub fn idempotency_key(self, idempotency_key: bool) -> Self {
+        Self { idempotency_key, ..self }
+    }
+
+    /// Promises that the client underneath follows no redirects. A refused connection then proves
+    /// that a POST never left, so it is repeated.
+    ///
+    /// ```
+    /// let direct = relance::HttpRetry::default().without_redirects();
+    /// ```
+    pub fn without_redirects(self) -> Self {
+        Self { may_redirect: false, ..self }
+    }
+
+    /// Retries without asking any budget.
+    ///
+    /// ```
+    /// let unrestrained = relance::HttpRetry::default().without_budget();
+    /// ```
+    pub fn without_budget(mut self) -> Self {
+        self.policy.set_budget(None);
+        self
+    }
+
+    /// Picks the budget's level from a request's URL and headers, in place of its origin.
+    ///
+    /// ```
+    /// relance::HttpRetry::default().budget_key(|url, _headers| {
+    ///     if url.contains("/reports/") { "reports" } else { "api" }.into()
+    /// });
+    /// ```
+    pub fn budget_key(
+        self,
+        key: impl Fn(&str, &HeaderMap) -> String + Send + Sync + 'static,
+    ) -> Self {
+        Self { budget_key: Some(Arc::new(key)), ..self }
+    }
+
+    /// Of the failures that the rules would repeat, repeats only those that `predicate` accepts.
+    ///
+    /// ```
+    /// relance::HttpRetry::default().when(|event| event.error.is_none());
+    /// ```
+    pub fn when(self, predicate: impl Fn(&HttpEvent<'_>) -> bool + Send + Sync + 'static) -> Self {
+        Self { when: Some(Arc::new(predicate)), ..self }
+    }
+
+    /// Calls `hook` before each backoff.
+    ///
+    /// ```
+    /// relance::HttpRetry::default().on_retry(|event| eprintln!("waiting {:?}", event.delay));
+    /// ```
+    pub fn on_retry(self, hook: impl Fn(&HttpEvent<'_>) + Send + Sync + 'static) -> Self {
+        Self { on_retry: Some(Arc::new(hook)), ..self }
+    }
+
+    /// Calls `hook` when a request ends with an error, or with a status of 400 or more.
+    ///
+    /// ```
+    /// relance::HttpRetry::default().on_give_up(|event| eprintln!("{:?}", event.reason));
+    /// ```
+    pub fn on_give_up(self, hook: impl Fn(&HttpEvent<'_>) + Send + Sync + 'static) -> Self {
+        Self { on_give_up: Some(Arc::new(hook)), ..self }
+    }
+}
+
+impl Default for HttpRetry {
+    fn default() -> Self {
+        Self::new(Policy::default())
+    }
+}
+
+impl fmt::Debug for HttpRetry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpRetry").field("policy", &self.policy).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,188 @@
+use core::convert::Infallible;
+use core::error::Error;
+use core::fmt;
+
+use super::RetryInfo;
+use super::recognise::View;
+use crate::Reason;
+
+/// The error of a call that did not succeed: the last failure, the attempt count and the reason.
+///
+/// `T` is the result type of a call with [`until`](crate::Retry::until).
+///
+/// ```
+/// let policy = relance::Policy::builder().attempts(2).build()?;
+/// let gave_up = policy.retry(|| Err::<(), _>("down")).sleep(|_| ()).call().unwrap_err();
+/// assert_eq!(gave_up.to_string(), "gave up after 2 attempts (attempts): down");
+/// # Ok::<(), relance::SettingError>(())
+/// ```
+pub struct GaveUp<E, T = Infallible> {
+    pub(super) last: Option<Last<E, T>>,
+    pub(super) timed_out: bool,
+    pub(super) info: RetryInfo,
+    pub(super) view: View<E>,
+    #[cfg(feature = "std")]
+    pub(super) claim: super::nested::Claim,
+}
+
+/// What the operation last returned.
+#[derive(Debug)]
+pub(super) enum Last<E, T> {
+    Error(E),
+    Pending(T),
+}
+
+impl<E, T> GaveUp<E, T> {
+    /// Why there were no more attempts.
+    ///
+    /// ```
+    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
+    /// assert_eq!(gave_up.reason(), relance::Reason::Permanent);
+    /// ```
+    pub const fn reason(&self) -> Reason {
+        self.info.reason
+    }
+
+    /// How many attempts were made.
+    ///
+    /// ```
+    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
+    /// assert_eq!(gave_up.attempts(), 1);
+    /// ```
+    pub const fn attempts(&self) -> u32 {
+        self.info.attempts
+    }
+
+    /// The attempts and the reason, with the time waited and the last hint.
+    ///
+    /// ```
+    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
+    /// assert!(gave_up.info().waited.is_zero());
+    /// ```
+    pub const fn info(&self) -> RetryInfo {
+        self.info
+    }
+
+    /// Whether a time limit cut the last attempt short. The error or result is then that of the
+    /// last attempt that ended by itself.
+    ///
+    /// ```
+    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
+    /// assert!(!gave_up.timed_out());
+    /// ```
+    pub const fn timed_out(&self) -> bool {
+        self.timed_out
+    }
+
+    /// The error that the operation last returned. There is none if every attempt timed out, the
+    /// first was refused, or polling ran out.
+    ///
+    /// ```
+    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
+    /// assert_eq!(gave_up.error().unwrap().kind(), std::io::ErrorKind::NotFound);
+    /// ```
+    pub const fn error(&self) -> Option<&E> {
+        match &self.last {
+            Some(Last::Error(error)) => Some(error),
+            _ => None,
+        }
+    }
+
+    /// Takes the [`error`](Self::error) out.
+    ///
+    /// ```
+    /// let result = relance::Policy::default().retry(|| Err::<(), _>(7)).sleep(|_| ()).call();
+    /// assert_eq!(result.map_err(relance::GaveUp::into_error), Err(Some(7)));
+    /// ```
+    pub fn into_error(self) -> Option<E> {
+        let Some(Last::Error(error)) = self.last else { return None };
+        #[cfg(feature = "std")]
+        self.claim.pass_on();
+        Some(error)
+    }
+
+    /// The last value that `until` did not accept.
+    ///
+    /// ```
+    /// let policy = relance::Policy::default();
+    /// let poll = policy.retry(|| Ok::<_, ()>("queued")).until(|state| *state == "done");
+    /// assert_eq!(poll.sleep(|_| ()).call().unwrap_err().result(), Some(&"queued"));
+    /// ```
+    pub const fn result(&self) -> Option<&T> {
+        match &self.last {
+            Some(Last::Pending(result)) => Some(result),
+            _ => None,
+        }
+    }
+
+    /// Takes the [`result`](Self::result) out.
+    ///
+    /// ```
+    /// let policy = relance::Policy::default();
+    /// let poll = policy.retry(|| Ok::<_, ()>(99)).until(|percent| *percent == 100);
+    /// assert_eq!(poll.sleep(|_| ()).call().unwrap_err().into_result(), Some(99));
+    /// ```
+    pub fn into_result(self) -> Option<T> {
+        let Some(Last::Pending(result)) = self.last else { return None };
+        Some(result)
+    }
+}
+
+#[cfg(feature = "_http")]
+impl GaveUp<Infallible> {
+    /// For a request that timed out or was refused, and so has no error of the client's.
+    pub(crate) fn without_error(info: RetryInfo) -> Self {
+        let timed_out = info.attempts > 0;
+        Self { last: None, timed_out, info, view: |_| None, claim: Default::default() }
+    }
+}
+
+impl<E: fmt::Debug, T: fmt::Debug> fmt::Debug for GaveUp<E, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GaveUp")
+            .field("last", &self.last)
+            .field("timed_out", &self.timed_out)
+            .field("info", &self.info)
+            .finish()
+    }
+}
+
+impl<E: fmt::Display, T> fmt::Display for GaveUp<E, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let RetryInfo { attempts, reason, .. } = self.info;
+        match attempts {
+            0 => write!(f, "refused before the first attempt ({reason})")?,
+            1 => write!(f, "gave up after 1 attempt ({reason})")?,
+            _ => write!(f, "gave up after {attempts} attempts ({reason})")?,
+        }
+        match (&self.last, self.timed_out) {
+            (Some(Last::Error(error)), false) => write!(f, ": {error}"),
+            (Some(Last::Error(error)), true) => write!(f, ": timed out, and before that: {error}"),
+            (Some(Last::Pending(_)), _) => f.write_str(": the result is still pending"),
+            (None, true) => f.write_str(": timed out"),
+            (None, false) => Ok(()),
+        }
+    }
+}
+
+/// `E` need not be an [`Error`], so that `?` also works on a `String`, a boxed error or anyhow's.
+impl<E: fmt::Debug + fmt::Display, T: fmt::Debug> Error for GaveUp<E, T> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        (self.view)(self.error()?)
+    }
+}
+
+/// Gives the operation's own error back, so that `?` works in a function that returns `io::Result`.
+#[cfg(feature = "std")]
+impl From<GaveUp<std::io::Error>> for std::io::Error {
+    fn from(gave_up: GaveUp<Self>) -> Self {
+        match (gave_up.timed_out, gave_up.last) {
+            (false, Some(Last::Error(error))) => {
+                gave_up.claim.pass_on();
+                error
+            }
+            (true, last) => Self::new(std::io::ErrorKind::TimedOut, GaveUp { last, ..gave_up }),
+            (false, last) => Self::other(GaveUp { last, ..gave_up }),
+        }
+    }
+}

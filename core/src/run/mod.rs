@@ -1,0 +1,28 @@
+//! The loops that call, wait and call again.
+//!
+//! [`call`] drives the state machine for any client. [`judge`] adds the user's types and options,
+//! and [`blocking`] and [`future`] only do what it says.
+
+mod blocking;
+pub(crate) mod call;
+mod event;
+mod fallback;
+mod future;
+mod gave_up;
+mod hooks;
+mod judge;
+pub(crate) mod log;
+#[cfg(feature = "std")]
+pub(crate) mod nested;
+pub(crate) mod recognise;
+mod retry;
+pub(crate) mod timer;
+#[cfg(all(feature = "web", target_family = "wasm"))]
+mod web;
+
+pub use event::{Attempt, Event, RetryInfo};
+pub use fallback::Fallback;
+pub use future::RetryFuture;
+pub use gave_up::GaveUp;
+pub use retry::Retry;
+pub use timer::Timer;

@@ -1,0 +1,129 @@
+//! Where a call gets its time, its sleeps and its seed.
+
+use core::time::Duration;
+
+/// A clock, a way to sleep and a source of seeds: all that a call needs of its platform.
+///
+/// With `std`, only [`sleep`](Self::sleep) is required.
+///
+/// ```
+/// use core::time::Duration;
+///
+/// struct Virtual(Duration);
+///
+/// impl relance::Timer for Virtual {
+///     type Sleep = ();
+///     fn sleep(&mut self, delay: Duration) { self.0 += delay }
+///     fn now(&self) -> Duration { self.0 }
+///     fn seed(&mut self) -> u64 { 7 }
+/// }
+///
+/// let policy = relance::Policy::default();
+/// let result = policy.retry(|| Err::<(), _>("down")).timer(Virtual(Duration::ZERO)).call();
+/// assert_eq!(result.unwrap_err().info().waited, policy.schedule(7).sum());
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this call has no way to sleep",
+    note = "enable relance's feature `tokio` or `web` (`std` if it blocks), or use `.timer(..)`"
+)]
+pub trait Timer {
+    /// `()` for a blocking call, or a future for an async one.
+    type Sleep;
+
+    /// Sleeps, or makes the future that does. See [`Timer`].
+    fn sleep(&mut self, delay: Duration) -> Self::Sleep;
+
+    /// The time since any fixed instant, on a monotonic clock. All calls that share a budget or a
+    /// breaker must use the same one. See [`Timer`].
+    #[cfg(feature = "std")]
+    fn now(&self) -> Duration {
+        monotonic_now()
+    }
+
+    /// The time since any fixed instant, on a monotonic clock. See [`Timer`].
+    #[cfg(not(feature = "std"))]
+    fn now(&self) -> Duration;
+
+    /// A seed for one call's jitter, asked for at its first failure. See [`Timer`].
+    #[cfg(feature = "std")]
+    fn seed(&mut self) -> u64 {
+        crate::machine::fresh_seed()
+    }
+
+    /// A seed for one call's jitter, which must differ between calls and between devices.
+    /// See [`Timer`].
+    #[cfg(not(feature = "std"))]
+    fn seed(&mut self) -> u64;
+}
+
+/// The timer of a blocking call.
+#[derive(Default)]
+pub struct Thread;
+
+/// The timer of an async call: the browser's or tokio's.
+#[derive(Default)]
+pub struct Runtime;
+
+#[cfg(feature = "std")]
+impl Timer for Thread {
+    type Sleep = ();
+
+    fn sleep(&mut self, delay: Duration) {
+        std::thread::sleep(delay);
+    }
+}
+
+#[cfg(all(feature = "tokio", not(all(feature = "web", target_family = "wasm"))))]
+impl Timer for Runtime {
+    type Sleep = tokio::time::Sleep;
+
+    fn sleep(&mut self, delay: Duration) -> Self::Sleep {
+        tokio::time::sleep(delay)
+    }
+
+    fn now(&self) -> Duration {
+        reading(tokio::time::Instant::now().into_std())
+    }
+}
+
+#[cfg(feature = "std")]
+pub struct SleepFn<F>(pub(super) F);
+
+#[cfg(feature = "std")]
+impl<F: FnMut(Duration) -> S, S> Timer for SleepFn<F> {
+    type Sleep = S;
+
+    fn sleep(&mut self, delay: Duration) -> S {
+        (self.0)(delay)
+    }
+}
+
+/// The time since a fixed instant, on the monotonic clock.
+///
+/// ```
+/// use relance::machine::monotonic_now;
+///
+/// assert!(monotonic_now() <= monotonic_now());
+/// ```
+#[cfg(feature = "std")]
+pub fn monotonic_now() -> Duration {
+    #[cfg(all(feature = "web", target_family = "wasm"))]
+    return super::web::now();
+    #[cfg(not(all(feature = "web", target_family = "wasm")))]
+    reading(std::time::Instant::now())
+}
+
+#[cfg(all(feature = "std", not(all(feature = "web", target_family = "wasm"))))]
+fn reading(instant: std::time::Instant) -> Duration {
+    use std::sync::LazyLock;
+    use std::time::Instant;
+
+    static FIRST_READ: LazyLock<Instant> = LazyLock::new(Instant::now);
+    /// A paused tokio clock can stand before the first read.
+    const HEAD_START: Duration = Duration::from_secs(3600);
+
+    match instant.checked_duration_since(*FIRST_READ) {
+        Some(since) => HEAD_START + since,
+        None => HEAD_START.saturating_sub(*FIRST_READ - instant),
+    }
+}
