@@ -13,6 +13,8 @@ const QUEUE_LIMIT: usize = 2_500;
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(1);
 const REFUSAL_LATENCY: Duration = Duration::from_millis(1);
 const SLOWDOWN: f64 = 10.0;
+/// The shedding server's bucket holds the tokens of this long.
+const BUCKET_DEPTH: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -28,7 +30,7 @@ pub enum Fault {
     PartlyBroken(f64),
     /// Admits this many in each fixed second, and answers the rest 429 with `Retry-After: 1`.
     RateLimit(u32),
-    /// Admits this many a second, a tenth of them in each 100 ms, and answers the rest 503.
+    /// Admits this many a second from a token bucket, and answers the rest 503.
     Shedding(u32),
     /// One FIFO worker that serves this many a second, and a tenth of that during the fault. It
     /// still serves requests whose client has timed out, so a backlog can outlive its cause.
@@ -67,15 +69,22 @@ impl Workload {
 pub struct Server<'a> {
     workload: &'a Workload,
     random: Random,
-    /// The rate limit's current period, and the requests that arrived in it.
-    period: (u128, u32),
+    /// The current second, and the requests that arrived in it.
+    this_second: (u64, u32),
+    bucket_full_at: Duration,
     /// When each request in the queue will have been served.
     queue: VecDeque<Duration>,
 }
 
 impl<'a> Server<'a> {
     pub fn new(workload: &'a Workload, random: Random) -> Self {
-        Self { workload, random, period: (0, 0), queue: VecDeque::new() }
+        Self {
+            workload,
+            random,
+            this_second: (0, 0),
+            bucket_full_at: Duration::ZERO,
+            queue: VecDeque::new(),
+        }
     }
 
     /// What the client will see, and after how long.
@@ -92,18 +101,27 @@ impl<'a> Server<'a> {
                 call.hopeless |= call.requests == 0 && self.random.random_bool(0.1);
                 fail_if(call.hopeless || self.random.random_bool(chance))
             }
-            Fault::RateLimit(limit) if self.count(now, 1000) > limit => Reply::Throttled,
+            Fault::RateLimit(limit) if self.count(now) > limit => Reply::Throttled,
             Fault::RateLimit(_) => Reply::Success,
-            Fault::Shedding(limit) => fail_if(self.count(now, 100) > limit / 10),
+            Fault::Shedding(limit) => fail_if(!self.take_token(limit, now)),
         };
         (reply, self.workload.latency)
     }
 
-    /// Counts a request, and gives its rank within the current period.
-    fn count(&mut self, now: Duration, period_ms: u128) -> u32 {
-        let period = now.as_millis() / period_ms;
-        self.period = (period, if self.period.0 == period { self.period.1 + 1 } else { 1 });
-        self.period.1
+    /// Counts a request, and gives its rank within the current second.
+    fn count(&mut self, now: Duration) -> u32 {
+        let (second, count) = self.this_second;
+        self.this_second = (now.as_secs(), if second == now.as_secs() { count + 1 } else { 1 });
+        self.this_second.1
+    }
+
+    fn take_token(&mut self, rate: u32, now: Duration) -> bool {
+        let full_at = self.bucket_full_at.max(now) + Duration::from_secs(1) / rate;
+        let has_token = full_at <= now + BUCKET_DEPTH;
+        if has_token {
+            self.bucket_full_at = full_at;
+        }
+        has_token
     }
 
     fn enqueue(&mut self, rate: f64, now: Duration) -> (Reply, Duration) {

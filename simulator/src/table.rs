@@ -11,6 +11,7 @@ use crate::{Fault, Limiter, Run, Workload, simulate};
 
 /// The requests a second that the server of an overload run can serve.
 const CAPACITY: f64 = 500.0;
+const OVERLOAD_BEGINS: Duration = Duration::from_secs(5);
 const OVERLOAD_ENDS: Duration = Duration::from_secs(125);
 const RECOVERED_BY: Duration = Duration::from_secs(95);
 const RECOVERED_SUCCESS: f64 = 0.99;
@@ -44,14 +45,15 @@ impl Row {
         for seconds in [2, 10] {
             for load in [0.5, 0.7, 0.9] {
                 let steady = Workload::steady(load * CAPACITY, Fault::Overload(CAPACITY), seconds);
-                let fleet = |clients| Workload { clients, ends: OVERLOAD_ENDS, ..steady.clone() };
-                workloads.extend([1, 10, 100].map(fleet));
+                let during = OVERLOAD_BEGINS..OVERLOAD_BEGINS + Duration::from_secs(seconds);
+                let one = Workload { during, ends: OVERLOAD_ENDS, ..steady };
+                workloads.extend([1, 10, 100].map(|clients| Workload { clients, ..one.clone() }));
             }
         }
         Self { title, measure: Measure::Collapsed, workloads, settings: Settings::DEFAULT }
     }
 
-    /// With 12 attempts from 1 s, and time for the last of them.
+    /// With 12 attempts from 1 s.
     fn patient(self) -> Self {
         let policy = Policy::builder().attempts(12).delay(Duration::from_secs(1)).build();
         Self { settings: *policy.expect("these settings are valid").settings(), ..self }
@@ -119,7 +121,7 @@ pub fn strengths() -> Vec<Row> {
             Workload { ends: Duration::from_secs(400), ..steady(1.0, Fault::Down, 60) },
         )
         .patient(),
-        Row::overload("Overload runs that never recover"),
+        Row::overload("Overload runs that do not recover"),
     ]
 }
 
@@ -128,7 +130,7 @@ pub fn weaknesses() -> Vec<Row> {
     use Measure::{Amplification, Rescued, Success};
     let (steady, batch) = (Workload::steady, Workload::batch);
     vec![
-        Row::new("60 s outage, 1 call/s", Amplification, steady(1.0, Fault::Down, 60)),
+        Row::new("60 s outage, only 1 call/s", Amplification, steady(1.0, Fault::Down, 60)),
         Row::new(
             "75 calls/s at a server that admits 50 and sheds the rest with 503",
             Amplification,
@@ -144,6 +146,6 @@ pub fn weaknesses() -> Vec<Row> {
             Rescued,
             steady(100.0, Fault::PartlyBroken(0.05), 60),
         ),
-        Row::overload("Overload runs with 12 attempts from 1 s that never recover").patient(),
+        Row::overload("Overload runs with 12 attempts from 1 s that do not recover").patient(),
     ]
 }

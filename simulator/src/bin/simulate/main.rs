@@ -13,7 +13,7 @@ use relance_simulator::table::{self, Measure, Row};
 use relance_simulator::{Limiter, contention};
 
 /// No threshold of the budget was chosen on these seeds.
-const SEEDS: Range<u64> = 1_000..1_020;
+const SEEDS: Range<u64> = 1_000..1_200;
 /// An overload row has 18 workloads, of 56,000 calls at most.
 const OVERLOAD_SEEDS: Range<u64> = 1_000..1_003;
 const CONTENTION_SEEDS: Range<u64> = 1_000..1_100;
