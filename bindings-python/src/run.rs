@@ -18,6 +18,15 @@ pub fn own_delay(backoff: &Bound<'_, PyAny>, attempt: u32) -> PyResult<Duration>
     settings::seconds("the result of backoff", &backoff.call1((attempt,))?).map(clock::duration)
 }
 
+/// What the loop does next. Python gets the bare value.
+#[derive(IntoPyObject)]
+enum Step {
+    /// Sleep this many seconds, then ask [`Run::admit`].
+    Sleep(f64),
+    /// Make an attempt, or else give up.
+    Attempt(bool),
+}
+
 #[pyclass(module = "relance._native")]
 pub struct Run {
     engine: Py<Engine>,
@@ -107,13 +116,12 @@ impl Run {
         self.report(py)
     }
 
-    /// The seconds to sleep after `failure`, or `None` to give up.
     #[pyo3(signature = (failure, backoff, /))]
     fn decide(
         &mut self,
         failure: &Bound<'_, Failure>,
         backoff: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Option<f64>> {
+    ) -> PyResult<Step> {
         let (py, mut failure) = (failure.py(), failure.get().0);
         self.settle(failure.outcome());
         self.report(py)?;
@@ -130,16 +138,13 @@ impl Run {
             Attempts::new(self.started, settings.seed().unwrap_or_else(fresh_seed))
         });
         match attempts.decide(settings, &mut engine.guards(self.key), failure, clock::read()) {
-            Decision::Wait(delay) => return Ok(Some(clock::seconds(delay))),
+            Decision::Wait(delay) => return Ok(Step::Sleep(clock::seconds(delay))),
             Decision::GiveUp(reason) => self.stop(reason),
         }
-        Ok(None)
+        Ok(Step::Attempt(false))
     }
 
-    /// After a sleep: `True` to retry now, `False` to give up, or the seconds to sleep first.
-    fn admit<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        use pyo3::IntoPyObjectExt;
-
+    fn admit(&mut self, py: Python<'_>) -> PyResult<Step> {
         let engine = self.engine.get();
         let settings = self.shortened.as_deref().unwrap_or(&engine.settings);
         let attempts = self.attempts.as_mut().expect("admit follows decide");
@@ -148,11 +153,10 @@ impl Run {
                 engine.stats.retries.fetch_add(1, Relaxed);
                 self.permit = Some(permit);
             }
-            Admission::Wait(delay) => return clock::seconds(delay).into_bound_py_any(py),
+            Admission::Wait(delay) => return Ok(Step::Sleep(clock::seconds(delay))),
             Admission::GiveUp(reason) => self.stop(reason),
         }
-        self.report(py)?;
-        self.permit.is_some().into_bound_py_any(py)
+        self.report(py).map(|()| Step::Attempt(self.permit.is_some()))
     }
 
     /// Gives up for a reason that only the host can see.

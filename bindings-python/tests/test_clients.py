@@ -85,6 +85,13 @@ def test_origins_of_one_key_drain_and_refill_one_level(server, virtual_time, cli
 
 
 @every_client
+def test_longer_of_two_hints_holds(server, virtual_time, client):
+    script = server.script({"status": 503, "headers": {"retry-after": ["1", "9"]}}, 200)
+    get(client, script.url, QUICK)
+    assert virtual_time.sleeps[0] >= 9
+
+
+@every_client
 def test_budget_can_be_turned_off(server, virtual_time, client):
     script = server.script(503)
     get(client, script.url, QUICK.replace(budget=None), calls=25)

@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import time
 import traceback
@@ -64,8 +65,8 @@ def test_nothing_lifts_the_limit(virtual_time, error):
 
 
 def test_try_again_is_obeyed_under_any_rule_and_adds_its_hint(virtual_time):
-    assert Policy(on=KeyError, jitter="none").call(Flaky(TryAgain(after=2), "done")) == "done"
-    assert virtual_time.sleeps == [2.5]
+    assert Policy(on=KeyError, jitter="none").call(Flaky(TryAgain(2), TryAgain(9), 1)) == 1
+    assert virtual_time.sleeps == [2.5, 10]
 
 
 def test_long_hint_ends_the_call_and_is_exposed(virtual_time):
@@ -178,6 +179,14 @@ def test_polling_that_runs_out_raises(virtual_time):
         Policy(until=lambda job: job == "done").call(Flaky("pending"))
     assert raised.value.result == "pending"
     assert retry_info(raised.value).attempts == 4
+
+
+def test_coroutine_from_until_is_not_taken_for_a_yes():
+    with (
+        contextlib.closing(Flaky(False).awaited()) as answer,
+        pytest.raises(TypeError, match="until"),
+    ):
+        Policy(until=lambda _: answer).call(int)
 
 
 def test_polling_with_a_deadline_has_no_attempt_limit(virtual_time):

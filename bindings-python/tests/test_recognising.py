@@ -123,6 +123,14 @@ def test_earlier_error_being_handled_does_not_colour_a_new_one(server, send):
         assert reason(send, "GET", server.dead) == "attempts"
 
 
+def test_bare_reset_met_earlier_does_not_excuse_a_post(server):
+    policy, script = Policy(), server.script("reset")
+    policy.call(Flaky(ConnectionResetError, None))
+    with pytest.raises(ConnectionResetError):
+        policy.call(with_urllib, "POST", script.url)
+    assert len(script.requests()) == 1
+
+
 def test_wrapped_error_is_judged_by_its_cause(server):
     def pay(url):
         try:

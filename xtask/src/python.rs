@@ -60,6 +60,8 @@ fn uv(sh: &Shell) -> Result<PathBuf> {
 /// Makes `venv` if need be, with a dependency group of pyproject.toml, and returns its interpreter.
 fn virtualenv(sh: &Shell, base: &Path, venv: &Path, group: &str) -> Result<PathBuf> {
     let (uv, python) = (uv(sh)?, program(venv, "python"));
+    // uv compiles nothing, so without a cache every process would compile all that it imports.
+    sh.set_var("PYTHONDONTWRITEBYTECODE", "");
     if !python.exists() {
         cmd!(sh, "{uv} venv --quiet --clear --python {base} {venv}").run()?;
     }
@@ -73,8 +75,8 @@ pub fn develop(sh: &Shell) -> Result<PathBuf> {
     let venv = tools::tools_dir().join("venv");
     let (uv, python) = (uv(sh)?, program(&venv, "python"));
     tools::prepend_path(sh, [&python, &uv].into_iter().filter_map(|it| Some(it.parent()?.into())))?;
+    virtualenv(sh, &system_python(&tools::shell()?)?, &venv, "dev")?;
     if !BUILT.swap(true, Ordering::Relaxed) {
-        virtualenv(sh, &system_python(&tools::shell()?)?, &venv, "dev")?;
         cmd!(sh, "{python} -m maturin develop --quiet --uv")
             .env("VIRTUAL_ENV", &venv)
             .env_remove("CONDA_PREFIX")

@@ -7,6 +7,7 @@ from ._native import is_coroutine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Awaitable
     from typing import Any
 
     from ._call import Call
@@ -17,19 +18,10 @@ async def settled(value: Any) -> Any:
     return await value if is_coroutine(value) else value
 
 
-async def retries_after(call: Call, delay: float | bool) -> bool:
-    """Sleeps, and says whether the next attempt may start."""
-    if (hooked := call.announce(delay)) is not None:
-        await settled(hooked)
-    while delay is not True:
-        if delay is False:
-            return False
-        call.before_sleep(delay)
-        await (_state.clock._sleep_async if _state.clock else _loops.sleep)(delay)
-        delay = call.admit()
-    call.error = call.result = None
-    call.mark = _state.mark
-    return True
+def sleep(call: Call, seconds: float) -> Awaitable[None]:
+    """No coroutine itself, since each waiting call would hold its frame."""
+    call.before_sleep(seconds)
+    return (_state.clock._sleep_async if _state.clock else _loops.sleep)(seconds)
 
 
 async def run(
@@ -37,11 +29,15 @@ async def run(
 ) -> Any:
     """Like the blocking `run`. `pending` is the coroutine of an attempt that has been admitted."""
     try:
-        while pending is not None or (
-            (delay := call.decide()) is not None and await retries_after(call, delay)
-            if call.begun
-            else call.begin()
-        ):
+        while True:
+            step = pending is not None or (call.decide() if call.begun else call.begin())
+            if type(step) is float:
+                await settled(call.announce(step))
+            while type(step) is float:
+                await sleep(call, step)
+                step = call.admit()
+            if not step:
+                break
             try:
                 if pending is None:
                     if _state.inject is not None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from types import TracebackType
     from typing import Self
 
+    from ._call import Step
     from ._plan import Plan
 
 
@@ -55,11 +56,11 @@ class Attempt:
         return self._block.ended(error)
 
 
-_NEW, _ADMITTED, _RUNNING, _WAITING, _GIVING_UP, _DONE = range(6)
+_NEW, _ADMITTED, _RUNNING, _FAILED, _DONE = range(5)
 
 
 class _Block:
-    __slots__ = ("call", "delay", "handled", "stage")
+    __slots__ = ("call", "handled", "stage", "step")
     is_async = False
 
     def __init__(self, plan: Plan) -> None:
@@ -68,7 +69,7 @@ class _Block:
             plan.refuse("fallback", "a block, which has no result", "catch the error instead")
         self.call = Call(plan, None)
         self.stage = _NEW
-        self.delay = 0.0
+        self.step: Step = False
         self.handled: BaseException | None = None
 
     def ended(self, error: BaseException | None) -> bool:
@@ -79,10 +80,11 @@ class _Block:
             return False
         call.error = error
         try:
-            if (delay := call.decide(self.handled)) is not None:
-                self.stage, self.delay = _WAITING, delay
-            elif self.is_async and call.plan.on_give_up and call.run.reason():
-                self.stage = _GIVING_UP  # Only `__anext__` can await the hook.
+            self.step = call.decide(self.handled)
+            # Only `__anext__` can await `on_give_up`.
+            awaits_hook = self.is_async and call.plan.on_give_up and call.run.reason()
+            if self.step is not False or awaits_hook:
+                self.stage = _FAILED
             else:
                 call.give_up()
                 call.raise_error()
@@ -125,7 +127,7 @@ class Block(_Block):
         call = self.call
         while not self.is_over():
             try:
-                if not (_blocking.retries_after(call, self.delay) if call.begun else call.begin()):
+                if not (_blocking.wait(call, self.step) if call.begun else call.begin()):
                     call.give_up()
                     call.raise_error()
             except BaseException as raised:
@@ -147,9 +149,13 @@ class AsyncBlock(_Block):
         call = self.call
         while not self.is_over():
             try:
-                if self.stage == _GIVING_UP or not (
-                    await _awaiting.retries_after(call, self.delay) if call.begun else call.begin()
-                ):
+                step = self.step if call.begun else call.begin()
+                if type(step) is float:
+                    await _awaiting.settled(call.announce(step))
+                while type(step) is float:
+                    await _awaiting.sleep(call, step)
+                    step = call.admit()
+                if not step:
                     await _awaiting.settled(call.give_up())
                     call.raise_error()
             except BaseException as raised:

@@ -11,41 +11,34 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._call import Call
+    from ._call import Call, Step
 
 
-def retries_after(call: Call, delay: float | bool) -> bool:
-    """Sleeps, and says whether the next attempt may start."""
-    call.announce(delay)
+def wait(call: Call, step: Step) -> bool:
+    """Sleeps for as long as it is told to, and says whether an attempt may start."""
+    if type(step) is float:
+        call.announce(step)
     cancel = call.plan.cancel
-    while delay is not True:
-        if delay is False:
-            return False
-        call.before_sleep(delay)
+    while type(step) is float:
+        call.before_sleep(step)
         if _state.clock is not None:
-            _state.clock._sleep(delay)
+            _state.clock._sleep(step)
         elif cancel is not None:
-            cancel.wait(delay)
-        elif delay:
-            time.sleep(delay)
+            cancel.wait(step)
+        elif step:
+            time.sleep(step)
         if cancel is not None and cancel.is_set():
             call.cancel()
             return False
-        delay = call.admit()
-    call.error = call.result = None
-    call.mark = _state.mark
-    return True
+        step = call.admit()
+    return step is True
 
 
 def run(call: Call, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Takes over at the start of a call, or after its first attempt has failed."""
     handed_over = False
     try:
-        while (
-            (delay := call.decide()) is not None and retries_after(call, delay)
-            if call.begun
-            else call.begin()
-        ):
+        while wait(call, call.decide()) if call.begun else call.begin():
             try:
                 if _state.inject is not None:
                     _state.inject()

@@ -6,29 +6,46 @@ import sys
 
 from . import _state
 from ._errors import BulkheadFull, CircuitOpen, GaveUp
-from ._native import Failure
-from ._records import Event, attach, given_up_since, is_news
-from ._rule import BY_CLASS, is_cancellation, judge
+from ._native import Failure, is_coroutine
+from ._records import ATTRIBUTE, Event, attach, given_up_since, is_news
 from ._shapes import name_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any, NoReturn, TypeAlias
 
     from ._plan import Plan
 
+    #: The seconds to sleep before asking again, True to make an attempt, or False to give up.
+    Step: TypeAlias = float | bool
+
 _PENDING = Failure.pending(None)
 _WARNING = 30
+_MOST_CLASSES = 256
+_judge: Any = None
 _report: Any = None
 
 
-def _reporter() -> Any:
-    """`logging` is slow to import, and only a failure needs it."""
-    global _report
-    from . import _report as module
+def _load() -> None:
+    """Only a failure needs these two, and `logging` is slow to import."""
+    global _judge, _report
+    from . import _judge as judge
+    from . import _report as report
 
-    _report = module
-    return module
+    _judge, _report = judge, report
+
+
+def _is_bare(error: BaseException) -> bool:
+    """No chain, no mark of an inner policy, no response, and not from inside urllib."""
+    if error.__context__ is not None or error.__cause__ is not None:
+        return False
+    if hasattr(error, ATTRIBUTE) or hasattr(error, "response"):
+        return False
+    # urllib is the one client that lets a socket's own errors through, and those have arguments.
+    entry = error.__traceback__ if error.args else None
+    while entry is not None and entry.tb_frame.f_code.co_name != "do_open":
+        entry = entry.tb_next
+    return entry is None
 
 
 class Call:
@@ -78,49 +95,57 @@ class Call:
 
     def accepts(self, result: Any) -> bool:
         until = self.plan.until
-        if until is None or until(result):
-            self.run.succeed()
-            return True
-        self.result = result
-        return False
+        verdict = True if until is None else until(result)
+        if not verdict:
+            self.result = result
+            return False
+        if verdict is not True and is_coroutine(verdict):
+            raise TypeError("until must give its answer at once, but gave a coroutine")
+        self.run.succeed()
+        return True
 
-    def judge(self) -> Failure:
-        if self.error is None:
-            return _PENDING
-        return judge(self.error, self.plan.rule, self.plan.idempotent, self.mark)
-
-    def decide(self, handled: BaseException | None = None) -> float | None:
-        """The delay before the next attempt, or None if the call is over.
+    def decide(self, handled: BaseException | None = None) -> Step:
+        """What follows a failed attempt.
 
         A caller that is handling the error itself says what was being `handled` before.
         """
         error, plan = self.error, self.plan
-        if error is not None:
-            failure = BY_CLASS.get(type(error))
-            if failure and not (error.__context__ or error.__cause__ or error.__dict__):
-                if plan.rule is not None:
-                    failure = failure.under(plan.rule.verdict(error))
-                return self.run.decide(failure, plan.backoff)
-            if is_cancellation(error, handled or sys.exception()):
-                return None
-        return self.run.decide(self.judge(), plan.backoff)
+        if error is None:
+            return self.run.decide(_PENDING, plan.backoff)
+        bare = _is_bare(error)
+        if not (bare and (failure := plan.judged.get(type(error)))):
+            if _judge is None:
+                _load()
+            if _judge.is_cancellation(error, handled or sys.exception()):
+                return False
+            failure = _judge.judge(error, plan.rule, plan.idempotent, self.mark)
+            if (
+                bare
+                and _judge.depends_on_class(error, plan.rule)
+                and len(plan.judged) < _MOST_CLASSES
+            ):
+                plan.judged[type(error)] = failure
+        return self.run.decide(failure, plan.backoff)
 
     def announce(self, delay: float) -> object:
         """Reports the coming retry, and returns what the hook did."""
-        report = _report or _reporter()
-        log = report.logger.isEnabledFor(_WARNING)
+        if _report is None:
+            _load()
+        log = _report.logger.isEnabledFor(_WARNING)
         if log or _state.telemetry:
-            report.failed(self, delay, log)
+            _report.failed(self, delay, log)
         hook = self.plan.on_retry
-        return hook and hook(self.event(delay))
+        return None if hook is None else hook(self.event(delay))
 
-    def admit(self) -> bool | float:
-        """After a sleep: True to retry, False to give up, or the seconds to sleep first."""
-        run = self.run
-        answer = run.admit()
-        if self.plan.has_budget and run.began_dry_spell():
+    def admit(self) -> Step:
+        """What follows a sleep."""
+        step = self.run.admit()
+        if self.plan.has_budget and self.run.began_dry_spell():
             _report.dry_spell(self)
-        return answer
+        if step is True:
+            self.error = self.result = None
+            self.mark = _state.mark
+        return step
 
     def before_sleep(self, delay: float) -> None:
         pass
@@ -147,11 +172,13 @@ class Call:
         # An inner policy has more to tell than "one attempt".
         if run.made() > 1 or given_up_since(subject, self.mark) in (None, "permanent"):
             attach(subject, run)
-        log = is_news(run) and (_report or _reporter()).logger.isEnabledFor(_WARNING)
+        if _report is None:
+            _load()
+        log = is_news(run) and _report.logger.isEnabledFor(_WARNING)
         if log or _state.telemetry:
-            (_report or _reporter()).failed(self, None, log)
+            _report.failed(self, None, log)
         hook = self.plan.on_give_up
-        return hook and hook(self.event(None))
+        return None if hook is None else hook(self.event(None))
 
     def outcome(self) -> Any:
         """What a call that has given up returns, unless it raises."""

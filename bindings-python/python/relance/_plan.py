@@ -16,8 +16,14 @@ if TYPE_CHECKING:
     from ._records import Event
 
 _HOOKS = ("on_retry", "on_give_up", "fallback")
-_GUARDS: dict[str, type[Any]] = {"budget": Budget, "breaker": Breaker, "bulkhead": Bulkhead}
-_NOT_SETTINGS = frozenset((*_HOOKS, *_GUARDS, "name", "on", "until", "idempotent", "cancel"))
+_TYPES: dict[str, type[Any]] = {
+    "name": str,
+    "idempotent": bool,
+    "budget": Budget,
+    "breaker": Breaker,
+    "bulkhead": Bulkhead,
+}
+_NOT_SETTINGS = frozenset((*_HOOKS, *_TYPES, "on", "until", "cancel"))
 
 
 def _check(name: str, value: Any) -> None:
@@ -26,10 +32,8 @@ def _check(name: str, value: Any) -> None:
     elif name == "cancel":
         if not hasattr(value, "is_set") or shape(getattr(value, "wait", len)) == COROUTINE:
             raise TypeError(f"cancel must be a threading.Event, got {value!r}")
-    elif name != "on":
-        kind: Any = {"name": str, "idempotent": bool, **_GUARDS}[name]
-        if not isinstance(value, kind):
-            raise TypeError(f"{name} must be an instance of {kind.__name__}, got {value!r}")
+    elif name != "on" and not isinstance(value, _TYPES[name]):
+        raise TypeError(f"{name} must be an instance of {_TYPES[name].__name__}, got {value!r}")
 
 
 class Plan:
@@ -42,6 +46,7 @@ class Plan:
         "fallback",
         "has_budget",
         "idempotent",
+        "judged",
         "name",
         "on_give_up",
         "on_retry",
@@ -71,6 +76,8 @@ class Plan:
         get = options.get
         self.name: str | None = get("name")
         self.rule: Rule | None = rule_for(get("on"))
+        #: What the rule made of errors that say nothing beyond their class.
+        self.judged: dict[type, _native.Failure] = {}
         self.until: Callable[[Any], object] | None = get("until")
         self.idempotent = bool(get("idempotent"))
         self.on_retry: Callable[[Event], object] | None = get("on_retry")
@@ -79,7 +86,9 @@ class Plan:
         self.cancel: threading.Event | None = get("cancel")
         budget, breaker, bulkhead = get("budget"), get("breaker"), get("bulkhead")
         guards = (budget and budget._core, breaker and breaker._core, bulkhead and bulkhead._core)
-        self.engine = _native.Engine(document, settings, _NOT_SETTINGS, bool(self.until), guards)
+        self.engine = _native.Engine(
+            document, settings, _NOT_SETTINGS, self.until is not None, guards
+        )
         self.has_budget = budget is not None
         #: A first attempt needs no state.
         self.quick = self.engine.is_unguarded() and self.until is None and self.cancel is None

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _decorate(plan: Plan, function: Any) -> Any:
-    if isinstance(function, classmethod | staticmethod):
+    if isinstance(function, (classmethod, staticmethod)):
         return type(function)(_decorate(plan, function.__func__))
     if not callable(function) or (
         isinstance(function, type) and issubclass(function, BaseException)
@@ -30,11 +30,11 @@ def _decorate(plan: Plan, function: Any) -> Any:
             f"retry takes the function to retry, got {function!r}; options are keywords,"
             " and the errors to retry go in on="
         )
-    from functools import update_wrapper
+    import functools
 
     # The attributes of a callable object are its state, not metadata.
     attributes = ("__dict__",) if hasattr(function, "__code__") else ()
-    return update_wrapper(wrap(plan, function), function, updated=attributes)
+    return functools.update_wrapper(wrap(plan, function), function, updated=attributes)
 
 
 class Policy:

@@ -10,15 +10,16 @@ from types import SimpleNamespace
 from . import _libraries as known
 from ._errors import CircuitOpen, TryAgain
 from ._native import IDEMPOTENCY_KEY, Failure
-from ._rule import LONGEST_CHAIN, is_cancellation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from ._native import _Fault, _Request
 
+#: Chains of errors can loop.
+LONGEST_CHAIN = 32
 #: What is assumed of an error that shows no request.
 _REPEATABLE: _Request = ("", None, True, True, False)
 _UNREACHABLE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
@@ -50,15 +51,18 @@ def is_known(error: BaseException) -> bool:
 def _peek(subject: object, *path: str) -> Any:
     """httpx raises RuntimeError for a `request` that was never set."""
     try:
-        return functools.reduce(getattr, path, subject)
+        for name in path:
+            subject = getattr(subject, name, None)
     except Exception:
         return None
+    return subject
 
 
 def _cause(error: BaseException) -> BaseException | None:
     """Never `__context__`, which may be whatever else was being handled at the time."""
     wrapped = [error.__cause__]
-    if _meaning(error) or type(error).__module__.startswith("httpcore"):
+    package = type(error).__module__
+    if package != "builtins" and (_meaning(error) or package.startswith("httpcore")):
         wrapped += [_peek(error, "reason"), _peek(error, "kwargs"), *error.args]
     for candidate in wrapped:
         inner = candidate.get("error") if isinstance(candidate, dict) else candidate
@@ -75,11 +79,11 @@ def _chain(error: BaseException) -> list[BaseException]:
 
 
 def says_only_its_class(error: BaseException) -> bool:
-    """Whether every error of this class that has no attributes and no chain means the same."""
-    if type(error) is OSError or _cause(error) or vars(error) or is_cancellation(error):
+    """Whether all errors of this class mean the same, if they have no chain and no request."""
+    kind = type(error)
+    if isinstance(error, BaseExceptionGroup | TryAgain | CircuitOpen) or kind is OSError:
         return False
-    # What a socket raises may have come through a request. It raises no bare ConnectionError.
-    return _meaning(error) in (None, known.PERMANENT) or type(error) is ConnectionError
+    return kind.__module__ == "builtins" or not is_known(error)
 
 
 def _proxy_fault(error: BaseException) -> _Fault:
@@ -170,11 +174,18 @@ def _request(chain: list[BaseException], idempotent: bool) -> _Request:
     return found
 
 
+def header_reader(headers: Any) -> Callable[[str], str | None]:
+    """Looks up lower-case names. Repeated headers are joined, where some `get`s give the first."""
+    joined: dict[str, str] = {}
+    for name, value in headers.items() if hasattr(headers, "items") else ():
+        name = str(name).lower()
+        text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
+        joined[name] = f"{joined[name]}, {text}" if name in joined else text
+    return joined.get
+
+
 def key_of(headers: Any) -> str | None:
-    for name, key in headers.items() if hasattr(headers, "items") else ():
-        if isinstance(name, str) and name.lower() == IDEMPOTENCY_KEY:
-            return key.decode("latin-1") if isinstance(key, bytes) else str(key)
-    return None
+    return header_reader(headers)(IDEMPOTENCY_KEY)
 
 
 def recognise(error: BaseException, idempotent: bool) -> Failure:
@@ -187,7 +198,7 @@ def recognise(error: BaseException, idempotent: bool) -> Failure:
     for link in chain:
         if (answer := _answer(link)) is not None:
             status, headers = answer
-            failure = Failure.answered(request, status, _peek(headers, "get"))
+            failure = Failure.answered(request, status, header_reader(headers))
             return failure or Failure.fault(request, "permanent")
         if _own_fault(link):
             break

@@ -1,24 +1,15 @@
-"""Turns an error into the core's facts, as the `on=` option sees them."""
+"""The `on=` option."""
 
 from __future__ import annotations
 
 import sys
 
-from . import _loops
-from ._native import Failure
-from ._records import given_up_since
 from ._shapes import check_function
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
-
-#: For errors that say nothing beyond their class, filled as they are met.
-BY_CLASS: dict[type, Failure] = {}
-_MOST_CLASSES = 1024
-#: Chains of errors can loop.
-LONGEST_CHAIN = 32
 
 
 class Rule:
@@ -43,7 +34,9 @@ def rule_for(on: Any) -> Rule | None:
         return None
     if on is transient:
         return Rule()
-    listed = on if isinstance(on, tuple | list | set | frozenset) else getattr(on, "__args__", [on])
+    if isinstance(on, type) and issubclass(on, BaseException):
+        return Rule((on,))
+    listed = on if isinstance(on, tuple | list | set | frozenset) else getattr(on, "__args__", ())
     if listed and all(isinstance(it, type) and issubclass(it, BaseException) for it in listed):
         return Rule(tuple(listed))
     if isinstance(on, type) or not callable(on):
@@ -57,73 +50,6 @@ def transient(error: BaseException, /) -> bool:
 
     `on=transient` is the default rule without the errors that nothing is known about.
     """
+    from ._judge import judge
+
     return judge(error, Rule(), False, sys.maxsize).stop_reason() is None
-
-
-def judge(error: BaseException, rule: Rule | None, idempotent: bool, mark: int) -> Failure:
-    from ._recognise import recognise, says_only_its_class
-
-    if isinstance(error, BaseExceptionGroup):
-        if rule is not None and isinstance(error, rule.classes):
-            rule = Rule((BaseException,))
-        failure, *others = (judge(leaf, rule, idempotent, mark) for leaf in error.exceptions)
-        for other in others:
-            failure = failure.beside(other)
-        is_users_word = rule is not None and (rule.classes or rule.predicate)
-        return failure if is_users_word else nested(failure, error, idempotent, mark)
-
-    failure = recognise(error, idempotent)
-    if says_only_its_class(error) and len(BY_CLASS) < _MOST_CLASSES:
-        BY_CLASS[type(error)] = failure
-    failure = nested(failure, error, idempotent, mark)
-    return failure if rule is None else failure.under(rule.verdict(error))
-
-
-def nested(failure: Failure, subject: object, idempotent: bool, mark: int) -> Failure:
-    """Notes it if an inner policy gave up on `subject`, or on what it wraps, since `mark`."""
-    from ._recognise import is_known
-
-    for _ in range(LONGEST_CHAIN):
-        reason = given_up_since(subject, mark)
-        if reason is not None and not (idempotent and reason == "not_idempotent"):
-            failure = failure.given_up_inside(reason)
-        if not isinstance(subject, BaseException):
-            break
-        # A failure in its own right may merely follow another, as when a cache is down too.
-        subject = subject.__cause__ or (None if is_known(subject) else subject.__context__)
-    return failure
-
-
-def is_cancellation(error: BaseException, handled: BaseException | None = None) -> bool:
-    """Whether `error` is a cancellation, or was raised in the place of one by some cleanup.
-
-    The caller already knows about `handled`: its cleanup after a cancellation may retry.
-    """
-    if not isinstance(error, Exception):
-        return True
-    futures = sys.modules.get("concurrent.futures")
-    if futures is not None and isinstance(error, futures.CancelledError):
-        return True
-    for interruption in _replaced(error, handled):
-        if isinstance(interruption, KeyboardInterrupt | SystemExit):
-            return True
-        if not isinstance(interruption, GeneratorExit) and _loops.is_cancelling():
-            return True
-    # A task group raises its children's errors in the place of its own cancellation.
-    return isinstance(error, ExceptionGroup) and all(
-        is_cancellation(leaf, handled) for leaf in error.exceptions
-    )
-
-
-def _replaced(error: BaseException, handled: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(LONGEST_CHAIN):
-        context = error.__context__
-        if context is None or context is handled:
-            return
-        # A timeout works by cancelling, and has taken its own request back by now.
-        is_timeouts_own = isinstance(error, TimeoutError) and type(context).__name__.startswith(
-            "Cancelled"
-        )
-        if not isinstance(context, Exception) and not is_timeouts_own:
-            yield context
-        error = context

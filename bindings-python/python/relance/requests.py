@@ -20,6 +20,8 @@ from ._policy import Policy
 
 __all__ = ["Adapter", "Session"]
 
+_FIRST_REDIRECT_STATUS = 300
+
 
 class _DrainedFile(io.RawIOBase):
     def __init__(self, drain: Drain) -> None:
@@ -41,16 +43,29 @@ class _DrainedFile(io.RawIOBase):
         super().close()
 
 
-def _as_timeout(timeout: Any) -> urllib3.Timeout:
-    if isinstance(timeout, urllib3.Timeout):
-        return timeout.clone()
-    connect, read = timeout if isinstance(timeout, tuple) else (timeout, timeout)
-    return urllib3.Timeout(connect=connect, read=read)
+class _Limit:
+    """Lowers the user's timeout to `seconds`, until the headers have come."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def __call__(self, own: Any) -> Any:
+        if not isinstance(own, urllib3.Timeout):
+            connect, read = own if isinstance(own, tuple) else (own, own)
+            own = urllib3.Timeout(connect=connect, read=read)
+        self._own, lowered = own.clone(), own.clone()
+        total = own.total if isinstance(own.total, int | float) else self._seconds
+        lowered.total = min(total, self._seconds)
+        return lowered
+
+    def lift(self, response: requests.Response) -> None:
+        shutdown = getattr(response.raw, "_sock_shutdown", None)
+        if shutdown is not None and shutdown.__self__.fileno() >= 0:
+            self._own.start_connect()
+            shutdown.__self__.settimeout(self._own.read_timeout)
 
 
 class _Exchange(exchange.BlockingExchange):
-    send: functools.partial[requests.Response]
-
     def origin(self) -> str:
         try:
             url = parse_url(self.request.url)
@@ -65,22 +80,16 @@ class _Exchange(exchange.BlockingExchange):
         self.request = self.request.copy()
         return self.request.headers
 
-    def transmit(self) -> requests.Response:
+    def transmit(self) -> Any:
         request = self.request
         if (parts := self.rewound()) and parts[0] is not request.body:
             request = request.copy()
             request.body = parts[0]
         if (seconds := self.socket_timeout()) is None:
             return self.send(request)
-        timeout = _as_timeout(self.send.keywords["timeout"])
-        own_total = timeout.total
-        timeout.total = min(own_total, seconds) if isinstance(own_total, int | float) else seconds
-        response = self.send(request, timeout=timeout)
-        # Our limit ends at the headers.
-        timeout.total = None
-        shutdown = getattr(response.raw, "_sock_shutdown", None)
-        if shutdown is not None and shutdown.__self__.fileno() >= 0:
-            shutdown.__self__.settimeout(timeout.read_timeout)
+        limit = _Limit(seconds)
+        response = self.send(request, limit)
+        limit.lift(response)
         return response
 
     def drain(self) -> None:
@@ -129,16 +138,13 @@ class _Cookies:
 
 def _read(response: requests.Response) -> None:
     """An error's body waits for the backoff, and requests forgives a redirect's being broken."""
-    if response.status_code < requests.codes.multiple_choices:
+    if response.status_code < _FIRST_REDIRECT_STATUS:
         _ = response.content
 
 
-def _send(rules: Rules, send: Callable[..., Any], request: Any, options: dict[str, Any]) -> Any:
-    options.setdefault("timeout", None)
+def _relay(rules: Rules, send: Callable[..., Any], request: Any, stream: bool) -> Any:
     is_bytes = request.body is None or type(request.body) in (bytes, str)
-    read = None if options.get("stream") else _read
-    send = functools.partial(send, **options)
-    return exchange.relay(_Exchange, rules, send, read, request, is_bytes)
+    return exchange.relay(_Exchange, rules, send, None if stream else _read, request, is_bytes)
 
 
 class Adapter(HTTPAdapter):
@@ -164,10 +170,22 @@ class Adapter(HTTPAdapter):
         return self._rules.policy
 
     def send(
-        self, request: requests.PreparedRequest, *args: Any, **options: Any
+        self,
+        request: requests.PreparedRequest,
+        stream: bool = False,
+        timeout: Any = None,
+        verify: Any = True,
+        cert: Any = None,
+        proxies: Any = None,
     ) -> requests.Response:
-        options.update(zip(("stream", "timeout", "verify", "cert", "proxies"), args, strict=False))
-        response: requests.Response = _send(self._rules, super().send, request, options)
+        once = super().send
+
+        def send(request: Any, limit: _Limit | None = None) -> requests.Response:
+            return once(
+                request, stream, limit(timeout) if limit else timeout, verify, cert, proxies
+            )
+
+        response: requests.Response = _relay(self._rules, send, request, stream)
         return response
 
 
@@ -177,8 +195,13 @@ class _Mounted:
     def __init__(self, adapter: BaseAdapter, rules: Rules) -> None:
         vars(self).update(_adapter=adapter, _rules=rules)
 
-    def send(self, request: requests.PreparedRequest, **options: Any) -> Any:
-        return _send(self._rules, self._adapter.send, request, options)
+    def send(self, request: requests.PreparedRequest, timeout: Any = None, **options: Any) -> Any:
+        def send(request: Any, limit: _Limit | None = None) -> Any:
+            return self._adapter.send(
+                request, timeout=limit(timeout) if limit else timeout, **options
+            )
+
+        return _relay(self._rules, send, request, options.get("stream", False))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._adapter, name)

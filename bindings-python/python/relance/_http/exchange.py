@@ -10,11 +10,11 @@ from typing import Any
 from .. import _awaiting, _blocking, _state
 from .._call import Call
 from .._guards import Budget
+from .._judge import is_cancellation, nested
 from .._native import FIRST_ERROR_STATUS, IDEMPOTENCY_KEY, Failure, Statuses
 from .._policy import Policy
-from .._recognise import fault_of, key_of
+from .._recognise import fault_of, header_reader, key_of
 from .._records import Event, attach
-from .._rule import is_cancellation, nested
 from .bodies import Replay
 
 Send = Callable[..., Any]
@@ -136,16 +136,16 @@ class Exchange(Call):
         self.response = None
         return True
 
-    def decide(self, handled: BaseException | None = None) -> float | None:
+    def decide(self, handled: BaseException | None = None) -> float | bool:
         if self.error is not None and is_cancellation(self.error, sys.exception()):
-            return None
+            return False
         self.choose_budget()
         return self.run.decide(self.judge(), self.plan.backoff)
 
     def judge(self) -> Failure:
         error, rule = self.error, self.plan.rule
         if error is None:
-            status, header = self.status() or 0, self.response.headers.get
+            status, header = self.status() or 0, header_reader(self.response.headers)
             failure = Failure.answered(self.facts(), status, header, self.rules.statuses)
             assert failure is not None
             return nested(failure, self.response, False, self.mark)
