@@ -46,4 +46,5 @@ def test_server_receives_what_the_table_expects(server, client):
     with ThreadPoolExecutor(6) as pool:
         problems = dict(zip(together, pool.map(play, together), strict=True))
     problems |= {name: play(name) for name in alone}
-    assert {name: found for name, found in problems.items() if found} == {}
+    failed = [f"{name}: {found}" for name, found in problems.items() if found]
+    assert not failed, "\n".join(failed)

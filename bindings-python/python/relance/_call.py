@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn, TypeAlias
 
+    from . import _judge, _report
     from ._plan import Plan
 
     #: The seconds to sleep before asking again, True to make an attempt, or False to give up.
@@ -22,17 +23,15 @@ if TYPE_CHECKING:
 _PENDING = Failure.pending(None)
 _WARNING = 30
 _MOST_CLASSES = 256
-_judge: Any = None
-_report: Any = None
+_loaded = False
 
 
 def _load() -> None:
     """Only a failure needs these two, and `logging` is slow to import."""
-    global _judge, _report
-    from . import _judge as judge
-    from . import _report as report
+    global _judge, _report, _loaded
+    from . import _judge, _report
 
-    _judge, _report = judge, report
+    _loaded = True
 
 
 def _is_bare(error: BaseException) -> bool:
@@ -114,7 +113,7 @@ class Call:
             return self.run.decide(_PENDING, plan.backoff)
         bare = _is_bare(error)
         if not (bare and (failure := plan.judged.get(type(error)))):
-            if _judge is None:
+            if not _loaded:
                 _load()
             if _judge.is_cancellation(error, handled or sys.exception()):
                 return False
@@ -129,7 +128,7 @@ class Call:
 
     def announce(self, delay: float) -> object:
         """Reports the coming retry, and returns what the hook did."""
-        if _report is None:
+        if not _loaded:
             _load()
         log = _report.logger.isEnabledFor(_WARNING)
         if log or _state.telemetry:
@@ -172,7 +171,7 @@ class Call:
         # An inner policy has more to tell than "one attempt".
         if run.made() > 1 or given_up_since(subject, self.mark) in (None, "permanent"):
             attach(subject, run)
-        if _report is None:
+        if not _loaded:
             _load()
         log = is_news(run) and _report.logger.isEnabledFor(_WARNING)
         if log or _state.telemetry:

@@ -165,9 +165,9 @@ def _request(chain: list[BaseException], idempotent: bool) -> _Request:
     for error in filter(is_known, chain):
         for request, hops in _senders(error):
             # Of a redirected call, what may have been applied is the first hop.
-            redirected = isinstance(hops, list | tuple) and len(hops) > 0
-            if redirected:
-                request = _peek(hops[0], "request") or _peek(hops[0], "request_info")
+            first = next(iter(hops), None) if isinstance(hops, list | tuple) else None
+            if redirected := first is not None:
+                request = _peek(first, "request") or _peek(first, "request_info")
             method = getattr(request, "get_method", lambda r=request: _peek(r, "method"))()
             if isinstance(method, str) and (redirected or found is _REPEATABLE):
                 found = (method, key_of(_peek(request, "headers")), idempotent, True, redirected)

@@ -16,7 +16,8 @@ logger = logging.getLogger("relance")
 
 
 def _subject(call: Call) -> str:
-    text = " ".join(filter(None, (call.name(), call.origin())))
+    origin = call.origin()
+    text = call.name() if origin is None else f"{call.plan.name or ''} {origin}".strip()
     return text if text.isprintable() else repr(text)
 
 
@@ -49,7 +50,7 @@ def failed(call: Call, delay: float | None, log: bool) -> None:
         logger.warning("%s: giving up after attempt %d (%s): %s", *facts, why, extra=attributes)
     else:
         logger.warning(
-            "%s: attempt %d failed (%s); retrying in %.3g s", *facts, delay, extra=attributes
+            "%s: attempt %d failed (%s); retrying in %.3f s", *facts, delay, extra=attributes
         )
 
 
