@@ -5,7 +5,7 @@ import { isCancellation, Rule, reportError, reportPending, safely, type Thrown }
 import { innerReason, remember } from "./info.js";
 import { Ending, Ledger, type Step } from "./ledger.js";
 import { isErrorClass, type Plan } from "./plan.js";
-import { check } from "./refusals.js";
+import { describe } from "./refusals.js";
 import { now, shared } from "./shared.js";
 import { type Cancellable, unwatch, watch } from "./signals.js";
 import { transient } from "./transient.js";
@@ -229,7 +229,10 @@ export class Call<T> extends Ledger implements Cancellable {
       delay = 0;
       if (this.decide(this.started, at, delay, true) >= 0) {
         delay = backoff(this.attempts);
-        check("backoff's result", delay, ["a number that is not negative", isDelay]);
+        if (!(typeof delay === "number" && delay >= 0)) {
+          const message = `backoff must return a number that is not negative, got ${describe(delay)}`;
+          throw new TypeError(message, { cause: outcome });
+        }
         judge();
       }
     }
@@ -317,8 +320,4 @@ export class Call<T> extends Ledger implements Cancellable {
   protected origin(): string | undefined {
     return undefined;
   }
-}
-
-function isDelay(value: unknown): boolean {
-  return typeof value === "number" && value >= 0;
 }

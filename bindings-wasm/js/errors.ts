@@ -1,12 +1,14 @@
-import { describe } from "./refusals.js";
+import { copyOptions, describe, unknown } from "./refusals.js";
 
 /** Throw it to ask for another attempt, whatever `retryOn` says. The policy's limits still hold. */
 export class TryAgain extends Error {
   override readonly name = "TryAgain";
   readonly retryAfterMs: number | undefined;
 
-  constructor({ afterMs }: { afterMs?: number | undefined } = {}) {
+  constructor(options?: { afterMs?: number | undefined }) {
     super("another attempt was asked for");
+    const { afterMs, ...others } = copyOptions(options);
+    for (const name of Object.keys(others)) throw unknown(name, ["afterMs"]);
     if (afterMs !== undefined && !(typeof afterMs === "number" && afterMs >= 0)) {
       throw new TypeError(
         `afterMs must be a number that is not negative, got ${describe(afterMs)}`,

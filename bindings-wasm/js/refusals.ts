@@ -1,6 +1,6 @@
 // The errors for bad settings. The core words those for its own settings.
 
-import { answer, core, offer } from "./core.js";
+import { answer, core, load, offer } from "./core.js";
 
 /** What an option must be, and the test of it. */
 export type Check = [expected: string, test: (value: unknown) => boolean];
@@ -36,6 +36,7 @@ export function refused(options: object): TypeError {
 }
 
 export function unknown(name: string, valid: Iterable<string>): TypeError {
+  load();
   offer((asked) => (asked === "name" ? name : [...valid].join(" ")));
   core.unknown();
   const pieces = answer();

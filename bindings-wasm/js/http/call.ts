@@ -9,10 +9,6 @@ import type { Attempt } from "../types.js";
 import { close, type Snapshot } from "./request.js";
 import type { Fetch, HttpOptions } from "./types.js";
 
-/** undici cancels a response's body when a clone of it is collected. */
-const clones = new WeakMap<Response, Response>();
-
-/** Reads a copy of the body, which frees the connection and leaves the response whole. */
 async function drain(reader: ReadableStreamDefaultReader<Uint8Array>): Promise<void> {
   for (let left = core.errorBodyLimit(); left > 0; ) {
     const { done, value } = await reader.read();
@@ -80,9 +76,10 @@ export class HttpCall extends Call<Response> {
     const woken = super.sleep(from, wait);
     const { response } = this;
     if (response?.body?.getReader && !this.reader && !response.bodyUsed && !response.body.locked) {
-      const clone = response.clone();
-      clones.set(response, clone);
-      this.reader = (clone.body as ReadableStream<Uint8Array>).getReader();
+      // Reading frees the connection. The copy stays whole, in case the retry is refused. The
+      // other way round, undici raises an unhandled rejection when the caller aborts.
+      this.outcome = response.clone();
+      this.reader = (response.body as ReadableStream<Uint8Array>).getReader();
       // If the body breaks, whoever reads the response itself finds out.
       drain(this.reader).catch(() => {});
     }

@@ -39,14 +39,19 @@ function requestPlan(client: HttpPlan, retry: HttpOptions | false): HttpPlan {
   return planOf(client.options, changes, client);
 }
 
+/** What we passed to a replaced global `fetch`, which an async wrapper may pass back. */
+const delegated = new WeakSet<object>();
+
 /** Calls the global `fetch` as it is now, so that a mock of it is used. */
 function throughGlobal(before: Fetch): Fetch {
   return (input, init) => {
     const current = globalThis.fetch;
     if (current === before) return before(input, init);
+    const marked = { ...init };
+    delegated.add(marked);
     shared.delegating = true;
     try {
-      return current(input, init);
+      return current(input, marked);
     } finally {
       shared.delegating = false;
     }
@@ -59,7 +64,9 @@ function client(options: FetchOptions, plan?: HttpPlan): Fetch {
   const send = inner ?? throughGlobal(before);
   return (input, init) => {
     // The global `fetch` led back here, because this client was assigned to it.
-    if (shared.delegating) return (inner ?? before)(input, init);
+    if (shared.delegating || (!inner && init && delegated.has(init))) {
+      return (inner ?? before)(input, init);
+    }
     try {
       plan ??= clientPlan(options);
       const own = init?.retry == null ? plan : requestPlan(plan, init.retry);

@@ -1,0 +1,115 @@
+import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
+import { test } from "node:test";
+import { setImmediate as turn } from "node:timers/promises";
+import { Bulkhead, Policy, retry } from "relance";
+import { clockFor, evaluate, flaky, never, rejection } from "./helpers.js";
+
+const HOUR = { delayMs: 3_600_000, jitter: "none" };
+const timers = () => process.getActiveResourcesInfo().filter((type) => type === "Timeout").length;
+
+test("an abort during a wait rejects with its reason, and leaves no timer", async () => {
+  const controller = new AbortController();
+  const operation = flaky();
+  const before = timers();
+  const call = retry(operation, { ...HOUR, signal: controller.signal });
+  await turn();
+  assert.equal(timers(), before + 1);
+  controller.abort("enough");
+  assert.equal(timers(), before);
+  assert.deepEqual([await rejection(call), operation.calls], ["enough", 1]);
+});
+
+test("an aborted signal runs nothing", async () => {
+  const operation = flaky(0);
+  const signal = AbortSignal.abort("early");
+  assert.equal(await rejection(new Policy().run(operation, { signal })), "early");
+  assert.equal(await rejection(new Policy({ signal }).run(operation)), "early");
+  assert.equal(operation.calls, 0);
+});
+
+test("an abort ends an attempt that ignores it, and frees its slot and its timer", async () => {
+  const controller = new AbortController();
+  const bulkhead = new Bulkhead(1);
+  const before = timers();
+  let seen;
+  const hang = ({ signal }) => {
+    seen = signal;
+    return never();
+  };
+  const call = retry(hang, { bulkhead, attemptTimeoutMs: 3_600_000, signal: controller.signal });
+  assert.equal(bulkhead.inFlight, 1);
+  controller.abort("enough");
+  assert.deepEqual([bulkhead.inFlight, timers(), seen.reason], [0, before, "enough"]);
+  assert.equal(await rejection(call), "enough");
+});
+
+test("after an abort from inside a hook or an attempt, nothing else of the user's runs", async () => {
+  const order = ["operation", "retryOn", "backoff", "onRetry"];
+  for (const culprit of order) {
+    const controller = new AbortController();
+    const ran = [];
+    const step = (name, result) => () => {
+      ran.push(name);
+      if (name === culprit) controller.abort("enough");
+      return result();
+    };
+    const call = retry(step("operation", flaky()), {
+      signal: controller.signal,
+      retryOn: step("retryOn", () => true),
+      backoff: step("backoff", () => 0),
+      onRetry: step("onRetry", () => {}),
+      onGiveUp: step("onGiveUp", () => {}),
+      fallback: step("fallback", () => {}),
+    });
+    assert.equal(await rejection(call), "enough");
+    await turn();
+    assert.deepEqual([ran, timers()], [order.slice(0, order.indexOf(culprit) + 1), 0]);
+  }
+});
+
+test("an abort does not wait for a hook or a fallback", async () => {
+  for (const options of [{ onRetry: never }, { attempts: 1, fallback: never }]) {
+    const controller = new AbortController();
+    const call = retry(flaky(), { ...options, signal: controller.signal });
+    await turn();
+    controller.abort("enough");
+    assert.equal(await rejection(call), "enough");
+  }
+});
+
+test("somebody else's AbortError is neither retried nor given to the fallback", async () => {
+  const operation = flaky(1, () => AbortSignal.abort().reason);
+  const call = retry(operation, { retryOn: () => true, fallback: () => "hidden" });
+  await assert.rejects(call, { name: "AbortError" });
+});
+
+test("an attempt's own AbortSignal.timeout is a timeout, and is retried", async (t) => {
+  clockFor(t);
+  const signal = AbortSignal.abort(new DOMException("late", "TimeoutError"));
+  const operation = ({ attempt }) => (attempt < 3 ? turn(0, { signal }) : attempt);
+  assert.equal(await retry(operation), 3);
+});
+
+test("1,000 calls share one listener on a signal, and leave none", async () => {
+  const { signal } = new AbortController();
+  const calls = Array.from({ length: 1000 }, (_, index) =>
+    retry(flaky(index % 6), {
+      signal,
+      delayMs: 1,
+      attemptTimeoutMs: index % 2 ? 60_000 : undefined,
+    }),
+  );
+  assert.equal(getEventListeners(signal, "abort").length, 1);
+  await Promise.allSettled(calls);
+  assert.equal(getEventListeners(signal, "abort").length, 0);
+});
+
+test("unref lets the process exit during a wait", async () => {
+  const output = await evaluate(`
+    import { retry } from "relance";
+    const options = { delayMs: 3_600_000, jitter: "none", unref: true, onRetry: () => console.log("waiting") };
+    retry(() => Promise.reject(new Error()), options);
+  `);
+  assert.equal(output, "waiting");
+});

@@ -1,0 +1,109 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { context, metrics } from "@opentelemetry/api";
+import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
+import * as sdkMetrics from "@opentelemetry/sdk-metrics";
+import * as sdkTrace from "@opentelemetry/sdk-trace-base";
+import { createFetch, Policy, retry } from "relance";
+import { instrument } from "relance/otel";
+import { virtualTime } from "relance/testing";
+import { startFaultServer } from "./fault-server.js";
+import { clockFor, flaky, rejection } from "./helpers.js";
+
+function telemetry() {
+  const spans = new sdkTrace.InMemorySpanExporter();
+  const spanProcessors = [new sdkTrace.SimpleSpanProcessor(spans)];
+  const tracer = new sdkTrace.BasicTracerProvider({ spanProcessors }).getTracer("test");
+  const exporter = new sdkMetrics.InMemoryMetricExporter(sdkMetrics.AggregationTemporality.DELTA);
+  const reader = new sdkMetrics.PeriodicExportingMetricReader({ exporter });
+  metrics.setGlobalMeterProvider(new sdkMetrics.MeterProvider({ readers: [reader] }));
+  context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+  async function counters() {
+    await reader.shutdown();
+    const all = exporter.getMetrics()[0].scopeMetrics[0].metrics;
+    return all.flatMap(({ descriptor, dataPoints }) =>
+      dataPoints.map(({ attributes, value }) => [descriptor.name, value, attributes]),
+    );
+  }
+  return { tracer, spans, counters };
+}
+
+test("OpenTelemetry gets span events and counters, and no secret", async (t) => {
+  const { url } = await (await startFaultServer()).script(["reset", 503]);
+  clockFor(t);
+  instrument();
+  const stop = instrument();
+  const { tracer, spans, counters } = telemetry();
+  const client = createFetch({ name: "api", attempts: 2, jitter: "none" });
+  await tracer.startActiveSpan("load", async (span) => {
+    await client(`${url}/secret?token=secret`, { headers: { authorization: "secret" } });
+    stop();
+    await retry(flaky(1));
+    span.end();
+  });
+
+  const retried = { "relance.name": "api", "error.type": "TypeError" };
+  const gaveUp = {
+    "relance.name": "api",
+    "relance.reason": "attempts",
+    "http.response.status_code": 503,
+  };
+  const origin = { "relance.origin": url };
+  assert.deepEqual(
+    spans.getFinishedSpans()[0].events.map(({ name, attributes }) => [name, attributes]),
+    [
+      ["relance.retry", { ...retried, ...origin, "relance.attempt": 1, "relance.delay_ms": 500 }],
+      ["relance.give_up", { ...gaveUp, ...origin, "relance.attempt": 2 }],
+    ],
+  );
+  assert.deepEqual(await counters(), [
+    ["relance.retries", 1, retried],
+    ["relance.give_ups", 1, gaveUp],
+  ]);
+});
+
+test("on virtual time concurrent calls wait side by side, and wake in order", async (t) => {
+  clockFor(t);
+  const finished = [];
+  const call = (delayMs) =>
+    retry(flaky(1), { delayMs, jitter: "none", deadlineMs: 10_000 }).then(() =>
+      finished.push(delayMs),
+    );
+  await Promise.all([9000, 7000, 8000].map(call));
+  assert.deepEqual(finished, [7000, 8000, 9000]);
+});
+
+test("restore brings real waits back", async () => {
+  const clock = virtualTime();
+  clock.restore();
+  await retry(flaky(1), { delayMs: 1 });
+  assert.deepEqual(clock.sleeps, []);
+});
+
+test("injected faults follow their rate and their seed", async () => {
+  const failures = async (seed) => {
+    const clock = virtualTime({ failureRate: 0.3, seed });
+    const once = new Policy({ attempts: 1 });
+    const results = await Promise.allSettled(
+      Array.from({ length: 1000 }, () => once.run(flaky(0))),
+    );
+    clock.restore();
+    return results.flatMap(({ status }, index) => (status === "rejected" ? [index] : []));
+  };
+  const first = await failures(1);
+  assert.ok(first.length > 250 && first.length < 350);
+  assert.deepEqual(await failures(1), first);
+  assert.notDeepEqual(await failures(2), first);
+});
+
+test("an injected error replaces the attempt", async (t) => {
+  const error = new Error("rehearsal");
+  clockFor(t, { failureRate: 1, error });
+  const operation = flaky(0);
+  assert.deepEqual([await rejection(retry(operation)), operation.calls], [error, 0]);
+});
+
+test("virtualTime refuses bad options", () => {
+  assert.throws(() => virtualTime({ failureRate: 30 }), /failureRate must be a number from 0 to 1/);
+  assert.throws(() => virtualTime({ rate: 0.3 }), /unknown option "rate"/);
+});
