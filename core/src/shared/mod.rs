@@ -7,26 +7,13 @@ mod bulkhead;
 mod sync;
 
 use core::time::Duration;
-use std::sync::OnceLock;
-use std::time::Instant;
 
 pub use breaker::{Breaker, BreakerBuilder};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
 
 use crate::machine::{BreakerState, BudgetState, BulkheadState, Guards};
-
-/// The time since this process first asked, on the monotonic clock.
-///
-/// ```
-/// use relance::machine::monotonic_now;
-///
-/// assert!(monotonic_now() <= monotonic_now());
-/// ```
-pub fn monotonic_now() -> Duration {
-    static EPOCH: OnceLock<Instant> = OnceLock::new();
-    EPOCH.get_or_init(Instant::now).elapsed()
-}
+pub use crate::run::timer::monotonic_now;
 
 /// A seed from the operating system. No generator is kept, so forked processes do not share one.
 ///
