@@ -11,24 +11,19 @@ import { writeEngines } from "./engines.js";
 const require = createRequire(import.meta.url);
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-function bundle(name, entry, engine) {
-  for (const [format, extension] of [
-    ["esm", "js"],
-    ["cjs", "cjs"],
-  ]) {
-    buildSync({
-      entryPoints: [`js/${entry}.ts`],
-      outfile: `dist/${name}.${extension}`,
-      alias: { "#engine": `./js/engine/${engine}.ts` },
-      external: ["@opentelemetry/api"],
-      absWorkingDir: process.cwd(),
-      bundle: true,
-      format,
-      target: "es2021",
-      minifySyntax: true,
-      minifyWhitespace: true,
-    });
-  }
+function bundle(file, entry, engine = "wasm", fallback = "fallback") {
+  buildSync({
+    entryPoints: [`js/${entry}.ts`],
+    outfile: `dist/${file}`,
+    format: file.endsWith(".cjs") ? "cjs" : "esm",
+    alias: { "#engine": `./js/engine/${engine}.ts`, "#fallback": `./js/engine/${fallback}.ts` },
+    external: ["@opentelemetry/api"],
+    absWorkingDir: process.cwd(),
+    bundle: true,
+    target: "es2021",
+    minifySyntax: true,
+    minifyWhitespace: true,
+  });
 }
 
 /** Before Node 20.19 `require` cannot load an ES module, so there `import` loads the CommonJS one. */
@@ -55,14 +50,19 @@ function writeTypes() {
   for (const file of files.filter((file) => file.endsWith(".ts") && !pending.has(file))) {
     rmSync(join("dist/types", file));
   }
+  rmSync("dist/types/engine", { recursive: true });
 }
 
 rmSync("dist", { recursive: true, force: true });
 writeEngines("js/generated");
 writeTypes();
-bundle("index", "index", "wasm");
-bundle("no-wasm", "index", "fallback");
-bundle("otel", "otel", "wasm");
-bundle("testing", "testing", "wasm");
+for (const extension of ["js", "cjs"]) {
+  bundle(`index.${extension}`, "index");
+  bundle(`no-wasm.${extension}`, "index", "fallback");
+  bundle(`otel.${extension}`, "otel");
+  bundle(`testing.${extension}`, "testing");
+}
+bundle("node.js", "index", "wasm", "fallback-file");
+bundle("fallback.cjs", "engine/fallback");
 wrapCommonJs("index");
 wrapCommonJs("no-wasm");

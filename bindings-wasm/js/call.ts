@@ -88,14 +88,13 @@ export class Call<T> extends Ledger implements Cancellable {
         }
         this.classify();
 
-        const { kind, outcome } = this;
-        if (kind === "result" && (!until || (await until(outcome)))) {
+        if (this.kind === "result" && (!until || (await until(this.outcome)))) {
           this.proceed();
           this.settle(Ending.Success);
           if (this.notice) await this.notice;
           return this.succeed();
         }
-        const rule = kind !== "result" && retryOn ? await this.askRule() : Rule.Default;
+        const rule = this.kind !== "result" && retryOn ? await this.askRule() : Rule.Default;
         const failedAt = this.now();
         step = this.fail(rule, failedAt);
         if (this.notice) await this.notice;
@@ -267,6 +266,8 @@ export class Call<T> extends Ledger implements Cancellable {
     this.proceed();
     // The time that hooks took is part of the wait, or the wait could pass the deadline.
     const spent = Math.floor(this.now() - from);
+    // Nothing can refuse this retry, so the error, which may be large, need not be kept.
+    if (this.kind === "error" && this.plan.isPlain && !this.plan.budget) this.outcome = undefined;
     this.waited += wait;
     this.reached = from + wait;
     return new Promise((wake) => {

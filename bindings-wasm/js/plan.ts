@@ -1,8 +1,9 @@
 import { Breaker } from "./breaker.js";
 import { Budget } from "./budget.js";
 import { Bulkhead } from "./bulkhead.js";
-import { core, List, names, numeric, offer } from "./core.js";
-import { BOOLEAN, type Check, check, FUNCTION, refused, unknown } from "./refusals.js";
+import { List, names } from "./core.js";
+import { BOOLEAN, type Check, check, FUNCTION, unknown } from "./refusals.js";
+import { commit, stage } from "./settings.js";
 import type { Options, Stats } from "./types.js";
 
 /** Each option's name, with the index of the core's setting or else our own check. */
@@ -44,7 +45,6 @@ export function vocabulary(more?: Record<string, Check>): Vocabulary {
   return known;
 }
 
-let resident: Plan | undefined;
 let retryVocabulary: Vocabulary | undefined;
 
 /** The plan of a plain retry. */
@@ -68,21 +68,16 @@ export class Plan<O extends AnyOptions = AnyOptions> {
     private readonly known: Vocabulary,
     readonly stats?: Stats,
   ) {
-    this.isTimed = this.validate();
+    this.isTimed = this.enter();
     this.isPlain = !(this.isTimed || options.breaker || options.bulkhead || options.until);
     this.signal = options.signal ?? undefined;
     this.budget = options.budget || undefined;
   }
 
-  /** Puts its settings in force. Validating them again is as quick as keeping a copy. */
-  enter(): void {
-    if (resident !== this) this.validate();
-  }
-
-  private validate(): boolean {
+  /** Puts its settings in force, and tells whether they have a time limit. */
+  enter(): boolean {
     const { options, known } = this;
-    resident = undefined;
-    core.draft(!!options.until);
+    let given = 0;
     for (const name in options) {
       const value: unknown = options[name];
       const rule = known.get(name);
@@ -90,27 +85,12 @@ export class Plan<O extends AnyOptions = AnyOptions> {
         if (Object.keys(options).includes(name)) throw unknown(name, known.keys());
       } else if (value == null) {
         // It keeps its default.
-      } else if (typeof rule !== "number") {
+      } else if (typeof rule === "number") {
+        given |= stage(rule, value);
+      } else if (!rule[1](value)) {
         check(name, value, rule);
-      } else if (!(typeof value === "number" ? core.set(rule, value, false) : set(rule, value))) {
-        throw refused(options);
       }
     }
-    if (options.statuses && !setStatuses(options.statuses)) throw refused(options);
-    const verdict = core.finish();
-    if (!verdict) throw refused(options);
-    resident = this;
-    return verdict === 2;
+    return commit(given, options);
   }
-}
-
-function set(index: number, value: unknown): boolean {
-  if (typeof value === "function" && names(List.Settings)[index] === "backoff") return true;
-  offer(() => value);
-  return core.set(index, numeric(value), typeof value === "string");
-}
-
-function setStatuses(statuses: readonly number[]): boolean {
-  offer((index) => statuses[+index]);
-  return core.statuses(statuses.length);
 }

@@ -10,14 +10,28 @@ export enum Slot {
 }
 
 const residents: (State | undefined)[] = [];
-const views: Uint8Array[] = [];
+const views: Int32Array[] = [];
+
+/** Up to this many words, an array is quicker to make than a typed one, and smaller. */
+const SMALL = 128;
+
+function copy(from: Int32Array | number[], to: Int32Array | number[]): void {
+  if (from.length > SMALL) (to as Int32Array).set(from);
+  else for (let index = 0; index < from.length; index++) to[index] = from[index] as number;
+}
+
+function viewOf(slot: Slot): Int32Array {
+  load();
+  const start = core.bound(slot, false);
+  return new Int32Array(memory.buffer, start, (core.bound(slot, true) - start) / 4);
+}
 
 /**
  * One of the core's states. It stays in its slot until another needs the place, and then waits
  * as bytes on the JavaScript heap, so there is nothing to free.
  */
 export class State {
-  private bytes: Uint8Array | undefined;
+  private words: Int32Array | number[] | undefined;
 
   constructor(private readonly slot: Slot) {}
 
@@ -27,12 +41,13 @@ export class State {
     const resident = residents[slot];
     if (resident === this) return;
     residents[slot] = this;
-    load();
-    views[slot] ??= memory.subarray(core.bound(slot, false), core.bound(slot, true));
+    views[slot] ??= viewOf(slot);
     const view = views[slot];
-    if (resident?.bytes) resident.bytes.set(view);
-    else if (resident) resident.bytes = view.slice();
-    if (this.bytes) view.set(this.bytes);
+    if (resident) {
+      resident.words ??= view.length > SMALL ? new Int32Array(view.length) : new Array(view.length);
+      copy(view, resident.words);
+    }
+    if (this.words) copy(this.words, view);
   }
 
   /** It will not be used again, so it need not be saved. */

@@ -33,6 +33,7 @@ impl<T> Slot<T> {
     }
 
     fn span(&self) -> (usize, usize) {
+        const { assert!(align_of::<T>() >= 4, "JavaScript copies 32-bit words") };
         (self.0.get().expose_provenance(), size_of::<T>())
     }
 }

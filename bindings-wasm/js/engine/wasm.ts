@@ -1,5 +1,5 @@
+import { instantiate as instantiateFallback } from "#fallback";
 import { base64 } from "../generated/bytes.js";
-import { instantiate as instantiateFallback } from "./fallback.js";
 import type { Core, Imports } from "./types.js";
 
 function decode(): Uint8Array<ArrayBuffer> {

@@ -6,7 +6,7 @@ import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../refusals.j
 import { shared } from "../shared.js";
 import { HttpCall } from "./call.js";
 import { Snapshot } from "./request.js";
-import type { Fetch, FetchOptions, HttpOptions } from "./types.js";
+import type { Fetch, FetchOptions, HttpOptions, Input, RetryInit } from "./types.js";
 
 type HttpPlan = Plan<AnyOptions & Pick<FetchOptions, "idempotencyKey">>;
 
@@ -58,9 +58,10 @@ function throughGlobal(before: Fetch): Fetch {
   };
 }
 
-function client(options: FetchOptions, plan?: HttpPlan): Fetch {
+/** `before` is the global `fetch` from before this client could have replaced it. */
+function client(options: FetchOptions, before: Fetch): Fetch {
+  const plan = clientPlan(options);
   const inner = options.fetch as Fetch | undefined;
-  const before = globalThis.fetch;
   const send = inner ?? throughGlobal(before);
   return (input, init) => {
     // The global `fetch` led back here, because this client was assigned to it.
@@ -68,7 +69,6 @@ function client(options: FetchOptions, plan?: HttpPlan): Fetch {
       return (inner ?? before)(input, init);
     }
     try {
-      plan ??= clientPlan(options);
       const own = init?.retry == null ? plan : requestPlan(plan, init.retry);
       return start(own, new Snapshot(input, init, own.options.idempotencyKey), send);
     } catch (error) {
@@ -102,8 +102,14 @@ function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response
 /** A `fetch` that retries under these options, with a budget of its own for each origin. */
 export function createFetch(options?: FetchOptions): Fetch {
   const own = options instanceof Policy ? { policy: options } : copyOptions(options);
-  return client(own, clientPlan(own));
+  return client(own, globalThis.fetch);
 }
 
+const standardFetch = globalThis.fetch;
+let defaultClient: Fetch | undefined;
+
 /** The standard `fetch`, which repeats a request when that is safe. */
-export const fetch: Fetch = /* @__PURE__ */ client({});
+export function fetch(input: Input, init?: RetryInit): Promise<Response> {
+  defaultClient ??= client({}, standardFetch);
+  return defaultClient(input, init);
+}
