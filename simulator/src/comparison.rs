@@ -62,7 +62,7 @@ impl Incident {
             Self::Outage => "100 calls a second. The server is down for 20 s.",
             Self::RateLimit => {
                 "100 calls a second. For 20 s the server admits 30 a second, \
-                 and answers the rest 429 with Retry-After: 1."
+                 and answers the rest 429 with Retry-After: 1, which all three obey."
             }
             Self::Overload => {
                 "350 calls a second queue at a server that can serve 500. \
