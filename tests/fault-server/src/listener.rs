@@ -21,10 +21,13 @@ use crate::state::State;
 /// A benchmark opens hundreds of connections at once, and none may be dropped.
 const BACKLOG: u32 = 4096;
 
+/// The client's address, and the server's.
+pub type Ends = (SocketAddr, SocketAddr);
+
 /// Lives exactly as long as its socket.
 pub struct Connection {
     pub id: u64,
-    pub peer: SocketAddr,
+    pub ends: Ends,
     /// End with a TCP reset.
     pub reset: AtomicBool,
 }
@@ -72,7 +75,8 @@ impl Site {
 
     async fn connect(self, mut stream: TcpStream, peer: SocketAddr) -> io::Result<()> {
         let id = self.state.next_id();
-        let connection = Arc::new(Connection { id, peer, reset: AtomicBool::new(false) });
+        let ends = (peer, stream.local_addr()?);
+        let connection = Arc::new(Connection { id, ends, reset: AtomicBool::new(false) });
         if let Some(session) = &self.session {
             session.track(&connection);
         }

@@ -67,7 +67,7 @@ async fn route(
     let received = Received {
         path: path.into(),
         connection: connection.id,
-        proxied: state.proxy_sockets().contains(&connection.peer),
+        proxied: state.proxy_sockets().contains(&connection.ends),
         ..Received::default()
     };
     let step = session.receive(request, received).await?;

@@ -12,7 +12,7 @@ use crate::script::Script;
 use crate::state::State;
 use crate::verdict::{Expectation, Trial};
 
-/// Requests to any other path are the hops of a redirect.
+/// Requests with another path or method are the hops of a redirect.
 pub const ENTRY_PATH: &str = "/entry";
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {

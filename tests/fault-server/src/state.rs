@@ -1,7 +1,7 @@
 //! What all the server's ports share: its addresses, certificates and running scripts.
 
 use std::collections::{HashMap, HashSet};
-use std::net::{SocketAddr, TcpStream};
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 use tokio_rustls::TlsAcceptor;
 
-use crate::listener::{self, Site};
+use crate::listener::{self, Ends, Site};
 use crate::script::{Certificate, Script};
 use crate::session::{Record, Session};
 use crate::verdict::Trial;
@@ -50,7 +50,7 @@ pub struct State {
     untrusted: TlsAcceptor,
     scripts: Mutex<HashMap<String, Running>>,
     trials: Mutex<HashMap<String, Trial>>,
-    proxy_sockets: Mutex<HashSet<SocketAddr>>,
+    proxy_sockets: Mutex<HashSet<Ends>>,
     ids: AtomicU64,
     _ca_file: NamedTempFile,
     _dead_port: TcpStream,
@@ -90,8 +90,8 @@ impl State {
         self.ids.fetch_add(1, Ordering::Relaxed)
     }
 
-    /// Where the proxy's connections come from.
-    pub fn proxy_sockets(&self) -> MutexGuard<'_, HashSet<SocketAddr>> {
+    /// The connections that the proxy has open.
+    pub fn proxy_sockets(&self) -> MutexGuard<'_, HashSet<Ends>> {
         self.proxy_sockets.lock().expect("nothing panics under this lock")
     }
 

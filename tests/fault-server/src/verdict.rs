@@ -117,7 +117,10 @@ impl Trial {
 
     fn check_record(&self, record: &Record, problems: &mut Problems) {
         let expect = self.expect;
-        let arrivals: Vec<_> = record.requests.iter().filter(|r| r.path == ENTRY_PATH).collect();
+        let method = self.call.method.to_uppercase();
+        let is_the_call =
+            |request: &&Received| request.path == ENTRY_PATH && request.method == method;
+        let arrivals: Vec<_> = record.requests.iter().filter(is_the_call).collect();
         problems.equal("arrivals", expect.arrivals, arrivals.len());
         problems.equal_if_stated("charges", expect.charges, Some(record.charges));
         problems.equal_if_stated("connections", expect.connections, Some(record.connections));
@@ -128,7 +131,6 @@ impl Trial {
             problems.equal("repeated body", without_boundary(pair[0]), without_boundary(pair[1]));
         }
         for request in &arrivals {
-            problems.equal("method", &self.call.method.to_uppercase(), &request.method);
             problems.equal("proxied", expect.proxied, request.proxied);
             check_headers(&self.call.headers, request, problems);
             let intact = request.complete && self.carries_the_content(&request.body);
