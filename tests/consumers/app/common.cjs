@@ -1,0 +1,3 @@
+import("./exercise.js").then(({ exercise }) =>
+  exercise(require("relance"), JSON.parse(process.env.PLAN)),
+);

@@ -1,0 +1,5 @@
+import "./engine.js";
+import * as relance from "../node_modules/relance/bindings-wasm/dist/index.js";
+import { exercisePage } from "./page.js";
+
+exercisePage(relance);
