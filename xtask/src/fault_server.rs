@@ -8,12 +8,8 @@ use xshell::{Shell, cmd};
 use crate::step::{Stage, Step};
 use crate::{javascript, python, tools};
 
-pub const STEPS: &[Step] = &[
-    Step::new(Stage::Test, "fault-server", test),
-    Step::new(Stage::Bench, "wire-outage", |sh| wire(sh, "outage")),
-    Step::new(Stage::Bench, "wire-rate-limit", |sh| wire(sh, "rate-limit")),
-    Step::new(Stage::Bench, "wire-memory", |sh| wire(sh, "memory")),
-];
+pub const STEPS: &[Step] =
+    &[Step::new(Stage::Test, "fault-server", test), Step::new(Stage::Bench, "wire", wire)];
 
 /// Builds the fault server, and sets `FAULT_SERVER` on `sh` to the path of its binary.
 pub fn provide(sh: &Shell) -> Result<()> {
@@ -30,11 +26,11 @@ fn test(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo test --quiet --package fault-server").run()?)
 }
 
-fn wire(sh: &Shell, benchmark: &str) -> Result<()> {
+fn wire(sh: &Shell) -> Result<()> {
     javascript::build(sh)?;
     sh.set_var("NODE", tools::find(sh, "node")?);
     sh.set_var("PYTHON", python::release(sh)?);
     // These count requests and bytes, which optimising the Rust client would not change.
     cmd!(sh, "cargo build --quiet --package wire").run()?;
-    Ok(cmd!(sh, "cargo run --quiet --package wire --bin wire -- {benchmark}").run()?)
+    Ok(cmd!(sh, "cargo run --quiet --package wire --bin wire").run()?)
 }

@@ -2,7 +2,7 @@
 
 mod client;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use fault_server::FaultServer;
 use serde_json::json;
 
@@ -102,10 +102,7 @@ fn memory(server: &FaultServer) -> Result<()> {
 
 fn main() -> Result<()> {
     let server = FaultServer::start()?;
-    match std::env::args().nth(1).as_deref() {
-        Some("outage") => outage(&server),
-        Some("rate-limit") => rate_limit(&server),
-        Some("memory") => memory(&server),
-        _ => bail!("name a benchmark: outage, rate-limit or memory"),
-    }
+    outage(&server)?;
+    rate_limit(&server)?;
+    memory(&server)
 }
