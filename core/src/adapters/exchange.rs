@@ -99,6 +99,11 @@ impl HttpRetry {
         }
     }
 
+    pub(super) fn facts(&self, method: &Method, headers: &HeaderMap) -> Request {
+        let request = Request::new(method.as_str(), headers.get(IDEMPOTENCY_KEY));
+        Request { idempotent: request.idempotent || self.idempotent, ..request }
+    }
+
     pub(super) async fn run<X: Exchange>(&self, mut exchange: X) -> Result<X::Response, X::Error> {
         let (mut call, settings) = (Call::new(&self.policy, Runtime), self.policy.settings());
         let mut attempt = match call.begin() {
@@ -164,9 +169,7 @@ impl HttpRetry {
         exchange: &X,
         returned: Option<Result<X::Response, X::Error>>,
     ) -> (Failed<X>, Failure) {
-        let key = exchange.headers().get(IDEMPOTENCY_KEY);
-        let mut request = Request::new(exchange.method().as_str(), key);
-        request.idempotent |= self.idempotent;
+        let mut request = self.facts(exchange.method(), exchange.headers());
         request.replayable = exchange.is_replayable();
         // An error does not say which hop it came from.
         request.redirected = self.may_redirect;

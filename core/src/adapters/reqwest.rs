@@ -1,7 +1,10 @@
 use core::convert::Infallible;
+use core::future::poll_fn;
 use std::boxed::Box;
 use std::string::String;
+use std::sync::{Arc, Weak};
 
+use bytes::Bytes;
 use http::{Extensions, HeaderMap, Method, StatusCode};
 use reqwest::{Body, Request, Response, ResponseBuilderExt};
 use reqwest_middleware::{Error, Middleware, Next, Result};
@@ -26,7 +29,20 @@ impl Middleware for HttpRetry {
         retry.add_key(request.headers_mut());
         let stream = request.body_mut().take_if(|body| body.as_bytes().is_none());
         let is_replayable = stream.is_none();
-        retry.run(Sending { request, stream, is_replayable, extensions, next }).await
+        let watches_body =
+            retry.may_redirect && !retry.facts(request.method(), request.headers()).idempotent;
+        let lost_body = false;
+        retry
+            .run(Sending {
+                request,
+                stream,
+                is_replayable,
+                watches_body,
+                lost_body,
+                extensions,
+                next,
+            })
+            .await
     }
 }
 
@@ -35,6 +51,9 @@ struct Sending<'a, 'n> {
     request: Request,
     stream: Option<Body>,
     is_replayable: bool,
+    watches_body: bool,
+    /// The client went on working after it had dropped the [`Watched`] body.
+    lost_body: bool,
     extensions: &'a mut Extensions,
     next: Next<'n>,
 }
@@ -64,12 +83,24 @@ impl Exchange for Sending<'_, '_> {
         self.is_replayable
     }
 
-    fn send(&mut self) -> impl Future<Output = Result<Response>> + Send {
+    async fn send(&mut self) -> Result<Response> {
         let mut request = self.request.try_clone().expect("only a stream cannot be cloned");
+        let mut body_in_use = None;
         if let Some(stream) = self.stream.take() {
             *request.body_mut() = Some(stream);
+        } else if self.watches_body {
+            body_in_use = request.body_mut().as_mut().and_then(Watched::install);
         }
-        self.next.clone().run(request, self.extensions)
+        let mut response = self.next.clone().run(request, self.extensions);
+        let lost_body = &mut self.lost_body;
+        *lost_body = false;
+        poll_fn(|cx| {
+            let polled = response.as_mut().poll(cx);
+            let is_dropped = body_in_use.as_ref().is_some_and(|body| body.strong_count() == 0);
+            *lost_body |= polled.is_pending() && is_dropped;
+            polled
+        })
+        .await
     }
 
     fn status(response: &Response) -> StatusCode {
@@ -78,8 +109,9 @@ impl Exchange for Sending<'_, '_> {
 
     fn was_redirected(&self, response: &Response) -> bool {
         let (asked, answered) = (self.request.url(), response.url());
-        (asked.origin(), asked.path(), asked.query())
-            != (answered.origin(), answered.path(), answered.query())
+        self.lost_body
+            || (asked.origin(), asked.path(), asked.query())
+                != (answered.origin(), answered.path(), answered.query())
     }
 
     fn open(response: Response) -> http::Response<ResponseBody<Body>> {
@@ -109,5 +141,27 @@ impl Exchange for Sending<'_, '_> {
 
     fn publish(&mut self, info: RetryInfo) {
         self.extensions.insert(info);
+    }
+}
+
+/// A body that shows when the client lets go of it.
+///
+/// A POST that is redirected to its own URL was applied, yet its response looks like any other.
+/// reqwest keeps the body for a 307 until the last response, and drops it when it follows a 303.
+struct Watched(Arc<Body>);
+
+impl Watched {
+    fn install(body: &mut Body) -> Option<Weak<Body>> {
+        body.as_bytes().filter(|bytes| !bytes.is_empty())?;
+        let original = Arc::new(core::mem::take(body));
+        let in_use = Arc::downgrade(&original);
+        *body = Bytes::from_owner(Self(original)).into();
+        Some(in_use)
+    }
+}
+
+impl AsRef<[u8]> for Watched {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes().unwrap_or_default()
     }
 }

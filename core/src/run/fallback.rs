@@ -39,9 +39,10 @@ where
     }
 }
 
-impl<F, T, E: 'static, S, H, U, G> Fallback<Retry<'_, Lending<F>, T, E, S, H, U>, G>
+impl<X: ?Sized, F, T, E: 'static, S, H, U, G>
+    Fallback<Retry<'_, Lending<'_, X, F>, T, E, S, H, U>, G>
 where
-    F: AsyncFnMut() -> Result<T, E>,
+    F: AsyncFnOnce(&mut X) -> Result<T, E> + Clone,
     S: Timer<Sleep: Future>,
     H: Hooks<T, E>,
     U: Goal<T>,
@@ -52,7 +53,9 @@ where
     /// ```
     /// # #[cfg(feature = "tokio")] #[tokio::main(flavor = "current_thread")] async fn main() {
     /// let policy = relance::Policy::builder().attempts(1).build().unwrap();
-    /// assert_eq!(policy.retry_mut(async || "many".parse()).fallback(|_| 0).run().await, 0);
+    /// let mut queue: Vec<u8> = Vec::new();
+    /// let next = policy.retry_mut(&mut queue, async |queue| queue.pop().ok_or("empty"));
+    /// assert_eq!(next.fallback(|_| 0).run().await, 0);
     /// # } #[cfg(not(feature = "tokio"))] fn main() {}
     /// ```
     pub async fn run(self) -> T {

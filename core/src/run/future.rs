@@ -117,9 +117,10 @@ where
     }
 }
 
-impl<F, T, E: 'static, S, H: Hooks<T, E>, U: Goal<T>> Retry<'_, Lending<F>, T, E, S, H, U>
+impl<X: ?Sized, F, T, E: 'static, S, H: Hooks<T, E>, U: Goal<T>>
+    Retry<'_, Lending<'_, X, F>, T, E, S, H, U>
 where
-    F: AsyncFnMut() -> Result<T, E>,
+    F: AsyncFnOnce(&mut X) -> Result<T, E> + Clone,
     S: Timer<Sleep: Future>,
 {
     /// Runs the operation of [`Policy::retry_mut`](crate::Policy::retry_mut). Its future has no
@@ -128,18 +129,19 @@ where
     /// ```
     /// # #[cfg(feature = "tokio")] #[tokio::main(flavor = "current_thread")] async fn main() {
     /// let (policy, mut lines) = (relance::Policy::default(), vec!["ready"]);
-    /// let line = policy.retry_mut(async || lines.pop().ok_or("empty")).run().await;
+    /// let line = policy.retry_mut(&mut lines, async |lines| lines.pop().ok_or("empty")).run().await;
     /// assert_eq!(line.unwrap(), "ready");
     /// # } #[cfg(not(feature = "tokio"))] fn main() {}
     /// ```
     pub async fn run(self) -> Result<T, GaveUp<E, U::Pending>> {
-        let Lending(mut operation) = self.operation;
+        let Lending(state, operation) = self.operation;
         let mut judge = Judge::new(self.policy, self.timer, self.hooks, self.goal);
         let mut step = judge.begin();
         loop {
             step = match step {
                 Step::Send(attempt) => {
-                    let returned = judge.call.within(attempt.timeout, operation()).await;
+                    let returned =
+                        judge.call.within(attempt.timeout, operation.clone()(state)).await;
                     judge.end(returned)
                 }
                 Step::Wait(delay) => {

@@ -50,8 +50,10 @@ impl<T, E, A: Future<Output = Result<T, E>>> Returned<Runtime> for A {
     type Error = E;
 }
 
-/// An async closure whose futures borrow from it.
-pub struct Lending<F>(pub(super) F);
+/// An async closure, and what is lent to each of its attempts.
+///
+/// An `AsyncFnMut` could capture the state itself, but rustc cannot prove its futures `Send`.
+pub struct Lending<'x, X: ?Sized, F>(pub(super) &'x mut X, pub(super) F);
 
 impl Policy {
     #[inline]
@@ -101,8 +103,8 @@ impl Policy {
         self.start(operation)
     }
 
-    /// Like [`retry`](Self::retry), for an async closure that borrows mutably, such as a call of a
-    /// `&mut self` method. [`Retry::run`] runs it.
+    /// Like [`retry`](Self::retry), for an async closure that needs `state` mutably, to call a
+    /// `&mut self` method for instance. [`Retry::run`] runs it.
     ///
     /// ```
     /// # #[cfg(feature = "tokio")] #[tokio::main(flavor = "current_thread")] async fn main() {
@@ -116,15 +118,20 @@ impl Policy {
     /// }
     ///
     /// let (policy, mut counter) = (relance::Policy::default(), Counter(0));
-    /// assert_eq!(policy.retry_mut(async || counter.next().await).run().await.unwrap(), 1);
+    /// let call = policy.retry_mut(&mut counter, async |counter| counter.next().await);
+    /// assert_eq!(call.run().await.unwrap(), 1);
     /// # } #[cfg(not(feature = "tokio"))] fn main() {}
     /// ```
     #[inline]
-    pub fn retry_mut<F, T, E>(&self, operation: F) -> Retry<'_, Lending<F>, T, E, Runtime>
+    pub fn retry_mut<'x, X: ?Sized, F, T, E>(
+        &self,
+        state: &'x mut X,
+        operation: F,
+    ) -> Retry<'_, Lending<'x, X, F>, T, E, Runtime>
     where
-        F: AsyncFnMut() -> Result<T, E>,
+        F: AsyncFnOnce(&mut X) -> Result<T, E> + Clone,
     {
-        self.start(Lending(operation))
+        self.start(Lending(state, operation))
     }
 }
 

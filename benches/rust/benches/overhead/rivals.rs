@@ -1,0 +1,58 @@
+//! Each library gets four jittered, exponentially spaced attempts, set up as its manual shows.
+
+use std::hint::black_box;
+use std::io;
+
+use backon::{BlockingRetryable, ExponentialBuilder, Retryable};
+use relance::Policy;
+use tokio_retry::strategy::{ExponentialBackoff, jitter};
+
+use crate::harness::{Harness, finish, locked};
+use crate::{async_work, work};
+
+pub fn table(harness: &mut Harness) -> String {
+    let policy = &Policy::default();
+    let builder = &ExponentialBuilder::default().with_jitter();
+    let strategy = || ExponentialBackoff::from_millis(2).factor(250).map(jitter).take(3);
+    let mut table = String::from(
+        "| Rust | relance | Rival | Its overhead | Ratio | Target | |\n|---|--:|---|--:|--:|---|---|\n",
+    );
+    let mut row = |path: &str, ours: f64, rival: &str, theirs: f64, target: Option<f64>| {
+        let verdict = target.map_or("none |".into(), |times| {
+            format!("{times}x | {}", if ours * times <= theirs { "met" } else { "missed" })
+        });
+        let (rival, ratio) = (locked(rival), theirs / ours);
+        table += &format!(
+            "| {path} | {ours:.1} ns | {rival} | {theirs:.1} ns | {ratio:.2}x | {verdict} |\n"
+        );
+    };
+
+    let bare = harness.time("blocking-bare", || work().ok());
+    let ours = harness.time("blocking-relance", || black_box(policy).retry(work).call().ok());
+    let backon = harness.time("blocking-backon", || {
+        BlockingRetryable::retry(work, *black_box(builder)).call().ok()
+    });
+    row("Success, blocking", ours - bare, "backon", backon - bare, Some(2.0));
+
+    let bare = harness.time("async-bare", || finish(async_work()).ok());
+    let ours = harness.time("async-relance", || finish(black_box(policy).retry(async_work)).ok());
+    let backon = harness
+        .time("async-backon", || finish(Retryable::retry(async_work, *black_box(builder))).ok());
+    let tokio_retry = harness.time("async-tokio-retry", || {
+        finish(tokio_retry::Retry::start(strategy(), async_work)).ok()
+    });
+    row("Success, async", ours - bare, "backon", backon - bare, Some(2.0));
+    row("Success, async", ours - bare, "tokio-retry", tokio_retry - bare, Some(1.0));
+
+    let ours = harness.time("flaky-relance", || policy.retry(flaky()).sleep(drop).call().unwrap());
+    let backon = harness.time("flaky-backon", || {
+        BlockingRetryable::retry(flaky(), *builder).sleep(drop).call().unwrap()
+    });
+    row("Two failures then success, no sleep", ours, "backon", backon, None);
+    table
+}
+
+fn flaky() -> impl FnMut() -> io::Result<u64> {
+    let mut failures = 0..black_box(2);
+    move || failures.next().map_or_else(work, |_| Err(io::ErrorKind::ConnectionReset.into()))
+}

@@ -1,1 +1,0 @@
-//! The crate beside its rivals.
