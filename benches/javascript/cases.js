@@ -16,7 +16,10 @@ const post = { method: "POST", headers: { "content-type": "application/json" }, 
 const { signal } = new AbortController();
 
 const theirRetry = (maxAttempts = 3) =>
-  cockatiel.retry(cockatiel.handleAll, { maxAttempts, backoff: new cockatiel.ExponentialBackoff() });
+  cockatiel.retry(cockatiel.handleAll, {
+    maxAttempts,
+    backoff: new cockatiel.ExponentialBackoff(),
+  });
 const running = (policy, options) => () => policy.run(work, options);
 const executing = (...policies) => {
   const policy = policies.length > 1 ? cockatiel.wrap(...policies) : policies[0];
@@ -43,8 +46,20 @@ function throttlingOnce(headers) {
 }
 
 const works = [work, async () => "a", async () => [1], async () => ({}), async () => null];
-const shapes = [{ attempts: 3 }, { delayMs: 9 }, { jitter: "none" }, { name: "a" }, { attempts: 2, maxDelayMs: 900 }];
-const theirShapes = [{ retries: 3 }, { minTimeout: 9 }, { randomize: false }, { unref: false }, { retries: 2, maxTimeout: 900 }];
+const shapes = [
+  { attempts: 3 },
+  { delayMs: 9 },
+  { jitter: "none" },
+  { name: "a" },
+  { attempts: 2, maxDelayMs: 900 },
+];
+const theirShapes = [
+  { retries: 3 },
+  { minTimeout: 9 },
+  { randomize: false },
+  { unref: false },
+  { retries: 2, maxTimeout: 900 },
+];
 
 /** Calls healthy origins while `count` others have been failing. */
 async function degraded(count) {
@@ -110,7 +125,9 @@ export const CASES = [
     path: "5 shapes of inline options at one site",
     bare: () => (index) => works[index % 5](),
     ours: () => (index) => retry(works[index % 5], shapes[index % 5]),
-    rivals: { "p-retry": { setUp: () => (index) => pRetry(works[index % 5], theirShapes[index % 5]) } },
+    rivals: {
+      "p-retry": { setUp: () => (index) => pRetry(works[index % 5], theirShapes[index % 5]) },
+    },
   },
   {
     path: "`wrap` with 8 arguments",
@@ -194,7 +211,10 @@ export const CASES = [
     bare: () => calling(stub),
     ours() {
       withoutSleep();
-      const headers = { date: "Sun, 06 Nov 1994 08:49:37 GMT", "retry-after": "Sun, 06 Nov 1994 08:49:38 GMT" };
+      const headers = {
+        date: "Sun, 06 Nov 1994 08:49:37 GMT",
+        "retry-after": "Sun, 06 Nov 1994 08:49:38 GMT",
+      };
       return calling(createFetch({ fetch: throttlingOnce(headers) }));
     },
   },
@@ -205,7 +225,10 @@ export const CASES = [
     rivals: { cockatiel: { setUp: () => () => theirRetry(4) } },
   },
   { path: "No wasm: `policy.run`", ours: () => running(new fallback.Policy()) },
-  { path: "No wasm: inline options", ours: () => () => fallback.retry(work, { attempts: 5, delayMs: 200 }) },
+  {
+    path: "No wasm: inline options",
+    ours: () => () => fallback.retry(work, { attempts: 5, delayMs: 200 }),
+  },
   {
     path: "No wasm: two failures, then success",
     ours() {

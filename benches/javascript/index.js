@@ -10,7 +10,8 @@ import { CASES } from "./cases.js";
 const here = fileURLToPath(new URL(".", import.meta.url));
 const wanted = (name) => new RegExp(process.argv[2] ?? "", "i").test(name);
 
-const measure = (...parameters) => Number(execFileSync(process.execPath, parameters, { cwd: here }));
+const measure = (...parameters) =>
+  Number(execFileSync(process.execPath, parameters, { cwd: here }));
 const whole = (number) => Math.round(number).toLocaleString("en");
 const verdict = (isMet) => (isMet ? "met" : "**missed**");
 const median = (numbers) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
@@ -45,9 +46,15 @@ function overheads() {
 }
 
 function memory() {
-  const [ours, theirs] = ["relance", "p-retry"].map((name) => measure("--expose-gc", "memory.js", name));
+  const [ours, theirs] = ["relance", "p-retry"].map((name) =>
+    measure("--expose-gc", "memory.js", name),
+  );
   const cells = [`${whole(ours)} B`, `${named("p-retry")}: ${whole(theirs)} B`];
-  printRow("Memory of each of 100,000 waiting calls", ...cells, `half: ${verdict(2 * ours <= theirs)}`);
+  printRow(
+    "Memory of each of 100,000 waiting calls",
+    ...cells,
+    `half: ${verdict(2 * ours <= theirs)}`,
+  );
 }
 
 function loadTime() {
@@ -59,7 +66,12 @@ function loadTime() {
 }
 
 function gzipped(contents) {
-  const options = { stdin: { contents, resolveDir: here }, bundle: true, minify: true, format: "esm" };
+  const options = {
+    stdin: { contents, resolveDir: here },
+    bundle: true,
+    minify: true,
+    format: "esm",
+  };
   return gzipSync(buildSync({ ...options, write: false }).outputFiles[0].contents).length / 1000;
 }
 
@@ -73,7 +85,12 @@ function sizes() {
   ]) {
     const size = gzipped(`export { ${imports} } from "${entry}"`);
     const goal = `${share === 1 ? "no more" : "half"}: ${verdict(size <= ky * share)}`;
-    printRow(`\`{ ${imports} }\` from \`${entry}\`, gzipped`, kb(size), `${named("ky")}: ${kb(ky)}`, goal);
+    printRow(
+      `\`{ ${imports} }\` from \`${entry}\`, gzipped`,
+      kb(size),
+      `${named("ky")}: ${kb(ky)}`,
+      goal,
+    );
   }
   for (const [part, file] of [
     ["the wasm, in base64", "bytes"],

@@ -55,7 +55,11 @@ export class Ledger extends State {
     else this.hint = core.hint();
     if (budget && withBudget) budget.refresh(!!this.budgetKey);
     const changes = answer<Circuit>();
-    if (changes.length > 0) this.notice = breaker?.report(changes);
+    if (changes.length > 0) {
+      this.notice = breaker?.report(changes);
+      // The call awaits it, unless it is aborted first.
+      this.notice?.catch(() => {});
+    }
     return step;
   }
 

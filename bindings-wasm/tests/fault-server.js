@@ -2,11 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 
+const CARGO = ["cargo", "run", "--quiet", "--package", "fault-server"];
+
 /** Starts the fault server, which ends with this process. */
 export async function startFaultServer() {
-  const binary = process.env.FAULT_SERVER;
-  if (!binary) throw new Error("FAULT_SERVER is not set: run this through `cargo xtask`");
-  const child = spawn(binary, { stdio: ["pipe", "pipe", "inherit"] });
+  const built = process.env.FAULT_SERVER;
+  const [command, ...parameters] = built ? [built] : CARGO;
+  const child = spawn(command, parameters, { stdio: ["pipe", "pipe", "inherit"] });
   const [line] = await once(createInterface({ input: child.stdout }), "line");
   for (const handle of [child, child.stdin, child.stdout]) handle.unref?.();
   const addresses = JSON.parse(line);
@@ -28,5 +30,5 @@ export async function startFaultServer() {
     return { url, record, arrivals: async () => (await record()).requests.length };
   }
 
-  return { ...addresses, control, script, stop: () => child.stdin.end() };
+  return { ...addresses, control, script };
 }

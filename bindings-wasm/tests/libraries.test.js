@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import axios from "axios";
 import ky from "ky";
@@ -102,4 +105,23 @@ test("an SDK retries through our fetch, and its POST only when invited", async (
   await sdk.post("/responses", { body: {} });
   await assert.rejects(sdk.post("/responses", { body: {} }), { status: 500 });
   assert.equal(await arrivals(), 3);
+});
+
+const sqlite = await import("node:sqlite").catch(() => undefined);
+
+test("a locked sqlite database is transient, and an SQL typo is not", {
+  skip: !sqlite,
+}, async (t) => {
+  clockFor(t);
+  const folder = mkdtempSync(join(tmpdir(), "relance-"));
+  const [holder, writer] = [1, 2].map(() => new sqlite.DatabaseSync(join(folder, "locked.db")));
+  holder.exec("BEGIN EXCLUSIVE");
+  const options = { retryOn: transient, onRetry: () => holder.exec("COMMIT") };
+  await retry(() => writer.exec("CREATE TABLE items (id)"), options);
+  assert.equal(
+    retryInfo(await rejection(retry(() => writer.exec("SELEKT 1")))).reason,
+    "permanent",
+  );
+  for (const database of [holder, writer]) database.close();
+  rmSync(folder, { recursive: true });
 });

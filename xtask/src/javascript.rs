@@ -13,8 +13,11 @@ use crate::{fault_server, tools};
 
 pub const STEPS: &[Step] = &[
     Step::new(Stage::Manual, "js-prepare", prepare),
+    Step::new(Stage::Demo, "js-demo", demo),
     Step::new(Stage::Lint, "js-lint", lint),
     Step::new(Stage::Test, "js-test", test),
+    Step::new(Stage::Matrix, "js-runtimes", runtimes),
+    Step::new(Stage::Bench, "js-bench", bench),
     Step::new(Stage::Package, "js-package", |sh| pack(sh).map(drop)),
 ];
 
@@ -52,14 +55,25 @@ pub fn pack(sh: &Shell) -> Result<PathBuf> {
 /// Compiles, type-checks and bundles. npm runs this itself when it installs from git.
 fn prepare(sh: &Shell) -> Result<()> {
     wasm::build("relance-wasm", &tools::root().join("bindings-wasm/js/generated"))?;
+    node(sh, &["bindings-wasm/build/index.js"])
+}
+
+fn node(sh: &Shell, arguments: &[&str]) -> Result<()> {
     let node = tools::find(sh, "node")?;
-    Ok(cmd!(sh, "{node} bindings-wasm/build/index.js").run()?)
+    Ok(cmd!(sh, "{node} {arguments...}").run()?)
+}
+
+fn demo(sh: &Shell) -> Result<()> {
+    build(sh)?;
+    fault_server::provide(sh)?;
+    node(sh, &["examples/javascript/demo.js"])
 }
 
 fn lint(sh: &Shell) -> Result<()> {
     build(sh)?;
     let npx = tools::find(sh, "npx")?;
     cmd!(sh, "{npx} biome check --error-on-warnings").run()?;
+    cmd!(sh, "{npx} tsc --project bindings-wasm/tests/types").run()?;
     // The crate is empty on any other target, so the workspace's clippy does not see it.
     let (cross, _) = tools::cross_shell(Some(tools::WASM_TARGET))?;
     let target = tools::WASM_TARGET;
@@ -74,4 +88,18 @@ fn test(sh: &Shell) -> Result<()> {
     let mut files = sh.read_dir("bindings-wasm/tests")?;
     files.retain(|file| file.to_string_lossy().ends_with(".test.js"));
     Ok(cmd!(sh, "{node} --test --test-reporter=dot {files...}").quiet().run()?)
+}
+
+fn runtimes(sh: &Shell) -> Result<()> {
+    build(sh)?;
+    fault_server::provide(sh)?;
+    tools::use_conda(sh, "bun-deno", &["bun", "deno"])?;
+    node(sh, &["--test", "--test-reporter=spec", "bindings-wasm/tests/runtimes.js"])
+}
+
+fn bench(sh: &Shell) -> Result<()> {
+    build(sh)?;
+    // The rivals' current releases need a current Node.
+    tools::use_conda(sh, "node-24", &["nodejs=24"])?;
+    node(sh, &["benches/javascript/index.js"])
 }

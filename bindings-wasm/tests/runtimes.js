@@ -1,0 +1,32 @@
+// The HTTP scenarios on Bun and Deno, which report each failure in their own way.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+import { startFaultServer } from "./fault-server.js";
+import { root } from "./helpers.js";
+
+const server = await startFaultServer();
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: server.ca_file, DENO_CERT: server.ca_file };
+
+/** Neither runtime tells whether a Request holds a stream, so its body is sent once. */
+const HIDDEN_BODY = /^request_with_a_body_is_resent/;
+/** Deno's own fetch sends a request again when its connection drops. */
+const DROPPED =
+  /^(bodiless_post_is_sent|post_is_sent_once_after_fault|dropped_reused|four_attempts.*_fault)/;
+
+for (const [runtime, flags, exempt] of [
+  ["bun", [], [HIDDEN_BODY]],
+  ["deno", ["run", "--allow-all", "--no-lock"], [HIDDEN_BODY, DROPPED]],
+]) {
+  test(`the HTTP scenarios hold on ${runtime}`, () => {
+    const parameters = [...flags, "bindings-wasm/tests/scenarios.js", "relance", server.url];
+    const verdicts = JSON.parse(execFileSync(runtime, parameters, { cwd: root, env }));
+    const binding = verdicts.filter(([name]) => !exempt.some((pattern) => pattern.test(name)));
+    assert.ok(binding.length > 50);
+    assert.deepEqual(
+      binding.filter(([, problems]) => problems.length > 0),
+      [],
+    );
+  });
+}
