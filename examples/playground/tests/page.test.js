@@ -96,9 +96,12 @@ for (const [hash, message] of [
 }
 
 test("the page answers during a long simulation, which a newer one replaces", async (t) => {
-  const page = await open(t, "attempts=unlimited&delayMs=0.001&multiplier=1&fault=overload");
-  // One task on the page's own thread: it could not run while that thread simulated.
-  const wasBusy = await page.evaluate(() => {
+  const page = await open(t, "fault=blip");
+  // These timers run on the page's own thread, which they could not do while it simulated.
+  const wasBusy = await page.evaluate(async () => {
+    location.hash = "attempts=unlimited&delayMs=0.001&multiplier=1&fault=overload";
+    await new Promise((resolve) => addEventListener("hashchange", resolve));
+    for (let turn = 0; turn < 5; turn++) await new Promise((resolve) => setTimeout(resolve));
     const { ariaBusy } = document.getElementById("simulation");
     document.getElementById("reset").click();
     return ariaBusy;
