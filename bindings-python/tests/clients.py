@@ -1,6 +1,7 @@
 """Makes one scenario's call through each real client. The protocol is in tests/README.md."""
 
 import asyncio
+import base64
 import contextlib
 import functools
 import io
@@ -164,12 +165,12 @@ def aiohttp_body(run):
 
 
 async def through_aiohttp(run, judge):
-    auth = {"Authorization": aiohttp.encode_basic_auth(*run.auth)} if run.auth else {}
+    token = run.auth and base64.b64encode(":".join(run.auth).encode()).decode()
     async with relance.aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(ssl=run.tls(), limit=run.pool_size or 0),
         cookie_jar=aiohttp.CookieJar(unsafe=True),
         timeout=aiohttp.ClientTimeout(sock_read=run.timeout),
-        headers=auth,
+        headers=token and {"Authorization": f"Basic {token}"},
         proxy=run.proxy,
         trust_env=True,
         **run.options,

@@ -127,7 +127,7 @@ fn lint(sh: &Shell) -> Result<()> {
 }
 
 /// Most of the tests' time is spent waiting on sockets, so more workers than cores pay off.
-const PYTEST: [&str; 5] = ["-m", "pytest", "--quiet", "--numprocesses", "3"];
+const PYTEST: [&str; 5] = ["-m", "pytest", "--quiet", "--numprocesses=4", "--dist=worksteal"];
 
 fn test(sh: &Shell) -> Result<()> {
     let python = develop(sh)?;
