@@ -18,12 +18,12 @@ where
     /// ```
     #[inline]
     pub fn call(mut self) -> Result<T, GaveUp<E, U::Pending>> {
-        if !self.policy.is_plain {
+        if !self.setup.policy.is_plain {
             return self.drive(None);
         }
-        self.policy.count_call();
+        self.setup.policy.count_call();
         let watch = Watch::start();
-        match accept(&mut self.goal, (self.operation)(Attempt::FIRST)) {
+        match accept(&mut self.setup.goal, (self.operation)(Attempt::FIRST)) {
             Ok(value) => Ok(value),
             Err(last) => self.drive(Some((watch, last))),
         }
@@ -33,7 +33,7 @@ where
     #[inline(never)]
     fn drive(self, first: Option<(Watch, Last<E, U::Pending>)>) -> Verdict<T, E, U> {
         let mut operation = self.operation;
-        let mut judge = Judge::new(self.policy, self.timer, self.hooks, self.goal);
+        let mut judge = Judge::new(self.setup);
         let mut step = match first {
             Some((watch, last)) => {
                 judge.call.end_watch(watch);

@@ -95,17 +95,15 @@ impl<'p, S: Timer> Call<'p, S> {
     }
 
     #[inline]
-    #[cfg_attr(not(feature = "std"), expect(unused_variables))]
     pub fn end_watch(&mut self, watch: Watch) {
-        #[cfg(feature = "std")]
-        if super::nested::marks_left() != watch.marks_left {
+        if watch.saw_give_up() {
             self.note_inner_give_up();
         }
     }
 
-    #[cfg(feature = "std")]
     #[cold]
     fn note_inner_give_up(&mut self) {
+        #[cfg(feature = "std")]
         if let Some(mark) = super::nested::open_mark() {
             self.state.get_or_insert_with(State::new).inner_give_up = Some(mark);
         }
@@ -244,10 +242,11 @@ impl<S: Timer<Sleep: Future>> Call<'_, S> {
         timeout: Pin<&mut Option<S::Sleep>>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
-        match (self.watch(|| attempt.poll(cx)), timeout.as_pin_mut()) {
-            (Poll::Ready(returned), _) => Poll::Ready(Some(returned)),
-            (Poll::Pending, Some(timeout)) => timeout.poll(cx).map(|_| None),
-            (Poll::Pending, None) => Poll::Pending,
+        // First: tokio's timers stay pending once a busy attempt has used up the task's turn.
+        let is_late = timeout.as_pin_mut().is_some_and(|timeout| timeout.poll(cx).is_ready());
+        match self.watch(|| attempt.poll(cx)) {
+            Poll::Pending if is_late => Poll::Ready(None),
+            polled => polled.map(Some),
         }
     }
 
@@ -265,11 +264,14 @@ impl<S: Timer<Sleep: Future>> Call<'_, S> {
 impl<S: Timer> Drop for Call<'_, S> {
     #[inline]
     fn drop(&mut self) {
-        self.settle(Outcome::Cancelled);
+        if self.state.as_ref().is_some_and(|state| state.permit.is_some()) {
+            self.settle(Outcome::Cancelled);
+        }
     }
 }
 
 /// How things stood before a piece of the operation ran.
+#[derive(PartialEq)]
 pub(crate) struct Watch {
     #[cfg(feature = "std")]
     marks_left: usize,
@@ -282,6 +284,11 @@ impl Watch {
             #[cfg(feature = "std")]
             marks_left: super::nested::marks_left(),
         }
+    }
+
+    #[inline]
+    pub fn saw_give_up(&self) -> bool {
+        *self != Self::start()
     }
 }
 

@@ -3,11 +3,17 @@ use core::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
-use super::call::Step;
+use super::call::{Step, Watch};
+use super::gave_up::Last;
 use super::hooks::{Goal, Hooks};
-use super::judge::{Judge, Verdict};
+use super::judge::{Judge, Setup, Verdict, accept};
 use super::retry::Lending;
 use super::{Attempt, GaveUp, Retry, Timer};
+
+const POLLED_AFTER_END: &str = "a retried call was polled after it ended";
+
+/// What was watched of it, and how it failed, if it has ended.
+type FirstAttempt<E, P> = (Watch, Option<Last<E, P>>);
 
 pin_project! {
     /// An async call. It allocates nothing, and is `Send` if its parts are. Dropping it cancels
@@ -24,19 +30,21 @@ pin_project! {
     pub struct RetryFuture<'p, F, A, T, E, S: Timer, H, U: Goal<T>> {
         // First, so that an attempt is dropped before its slot is given to another.
         #[pin]
-        stage: Stage<A, S::Sleep>,
+        attempt: Option<A>,
         operation: F,
-        judge: Judge<'p, T, E, S, H, U>,
+        // A plain policy's first attempt runs on this alone. Anything more turns it into `running`.
+        setup: Option<Setup<'p, S, H, U>>,
+        #[pin]
+        running: Option<Running<Judge<'p, T, E, S, H, U>, S::Sleep>>,
     }
 }
 
 pin_project! {
-    #[project = Staged]
-    enum Stage<A, S> {
-        New,
-        Attempting { #[pin] attempt: A, #[pin] timeout: Option<S> },
-        Waiting { #[pin] sleep: S },
-        Ended,
+    struct Running<J, Z> {
+        // The attempt's timeout, or without an attempt the wait for the next.
+        #[pin]
+        sleep: Option<Z>,
+        judge: J,
     }
 }
 
@@ -53,8 +61,12 @@ where
 
     #[inline]
     fn into_future(self) -> Self::IntoFuture {
-        let judge = Judge::new(self.policy, self.timer, self.hooks, self.goal);
-        RetryFuture { stage: Stage::New, operation: self.operation, judge }
+        RetryFuture {
+            attempt: None,
+            operation: self.operation,
+            setup: Some(self.setup),
+            running: None,
+        }
     }
 }
 
@@ -69,8 +81,32 @@ where
     type Output = Result<T, GaveUp<E, U::Pending>>;
 
     #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.drive(cx)
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.as_mut().project();
+        let Some(setup) = this.setup.as_mut().filter(|setup| setup.policy.is_plain) else {
+            return self.drive(None, cx);
+        };
+        let watch = Watch::start();
+        if this.attempt.is_none() {
+            setup.policy.count_call();
+            this.attempt.set(Some((this.operation)(Attempt::FIRST)));
+        }
+        let polled = this.attempt.as_mut().as_pin_mut().map(|attempt| attempt.poll(cx));
+        let Some(Poll::Ready(returned)) = polled else {
+            return if watch.saw_give_up() {
+                self.drive(Some((watch, None)), cx)
+            } else {
+                Poll::Pending
+            };
+        };
+        this.attempt.set(None);
+        match accept(&mut setup.goal, returned) {
+            Ok(value) => {
+                *this.setup = None;
+                Poll::Ready(Ok(value))
+            }
+            Err(last) => self.drive(Some((watch, Some(last))), cx),
+        }
     }
 }
 
@@ -82,37 +118,48 @@ where
     H: Hooks<T, E>,
     U: Goal<T>,
 {
-    fn drive(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Verdict<T, E, U>> {
+    /// Takes over from `poll`, which passes on what it saw of a plain policy's `first` attempt.
+    #[inline(never)]
+    fn drive(
+        self: Pin<&mut Self>,
+        first: Option<FirstAttempt<E, U::Pending>>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Verdict<T, E, U>> {
         let mut this = self.project();
-        loop {
-            let step = match this.stage.as_mut().project() {
-                Staged::New => this.judge.begin(),
-                Staged::Attempting { attempt, timeout } => {
-                    let returned = ready!(this.judge.call.poll_attempt(attempt, timeout, cx));
-                    this.stage.set(Stage::Ended);
-                    this.judge.end(returned)
-                }
-                Staged::Waiting { sleep } => {
-                    ready!(sleep.poll(cx));
-                    this.judge.admit(true)
-                }
-                Staged::Ended => panic!("a retried call was polled after it ended"),
-            };
-            let call = &mut this.judge.call;
-            match step {
-                Step::Send(attempt) => {
-                    let timeout = attempt.timeout.map(|limit| call.timer.sleep(limit));
-                    let attempt = call.watch(|| (this.operation)(attempt));
-                    this.stage.set(Stage::Attempting { attempt, timeout });
-                }
-                Step::Wait(delay) => {
-                    this.stage.set(Stage::Waiting { sleep: call.timer.sleep(delay) })
-                }
-                Step::Done(verdict) => {
-                    this.stage.set(Stage::Ended);
-                    return Poll::Ready(verdict);
-                }
+        let setup = this.setup.take();
+        let is_new = setup.is_some();
+        if let Some(setup) = setup {
+            this.running.set(Some(Running { sleep: None, judge: Judge::new(setup) }));
+        }
+        let running = this.running.as_pin_mut().expect(POLLED_AFTER_END).project();
+        let (judge, mut sleep) = (running.judge, running.sleep);
+        let mut step = match first {
+            Some((watch, last)) => {
+                judge.call.end_watch(watch);
+                last.map(|last| judge.fail(Some(last)))
             }
+            None => is_new.then(|| judge.begin()),
+        };
+        loop {
+            match step {
+                Some(Step::Send(attempt)) => {
+                    sleep.set(attempt.timeout.map(|limit| judge.call.timer.sleep(limit)));
+                    this.attempt.set(Some(judge.call.watch(|| (this.operation)(attempt))));
+                }
+                Some(Step::Wait(delay)) => sleep.set(Some(judge.call.timer.sleep(delay))),
+                Some(Step::Done(verdict)) => return Poll::Ready(verdict),
+                None => {}
+            }
+            step = Some(if let Some(attempt) = this.attempt.as_mut().as_pin_mut() {
+                let returned = ready!(judge.call.poll_attempt(attempt, sleep.as_mut(), cx));
+                this.attempt.set(None);
+                sleep.set(None);
+                judge.end(returned)
+            } else {
+                ready!(sleep.as_mut().as_pin_mut().expect(POLLED_AFTER_END).poll(cx));
+                sleep.set(None);
+                judge.admit(true)
+            });
         }
     }
 }
@@ -135,7 +182,7 @@ where
     /// ```
     pub async fn run(self) -> Result<T, GaveUp<E, U::Pending>> {
         let Lending(state, operation) = self.operation;
-        let mut judge = Judge::new(self.policy, self.timer, self.hooks, self.goal);
+        let mut judge = Judge::new(self.setup);
         let mut step = judge.begin();
         loop {
             step = match step {

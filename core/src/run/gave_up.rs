@@ -16,7 +16,15 @@ use crate::Reason;
 /// assert_eq!(gave_up.to_string(), "gave up after 2 attempts (attempts): down");
 /// # Ok::<(), relance::SettingError>(())
 /// ```
-pub struct GaveUp<E, T = Infallible> {
+pub struct GaveUp<E, T = Infallible>(Held<Account<E, T>>);
+
+/// A box keeps the `Result` of a successful call in registers.
+#[cfg(feature = "std")]
+type Held<T> = std::boxed::Box<T>;
+#[cfg(not(feature = "std"))]
+type Held<T> = T;
+
+pub(super) struct Account<E, T> {
     pub(super) last: Option<Last<E, T>>,
     pub(super) timed_out: bool,
     pub(super) info: RetryInfo,
@@ -33,14 +41,18 @@ pub(super) enum Last<E, T> {
 }
 
 impl<E, T> GaveUp<E, T> {
+    pub(super) fn new(account: Account<E, T>) -> Self {
+        Self(Held::from(account))
+    }
+
     /// Why there were no more attempts.
     ///
     /// ```
     /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
     /// assert_eq!(gave_up.reason(), relance::Reason::Permanent);
     /// ```
-    pub const fn reason(&self) -> Reason {
-        self.info.reason
+    pub fn reason(&self) -> Reason {
+        self.0.info.reason
     }
 
     /// How many attempts were made.
@@ -49,8 +61,8 @@ impl<E, T> GaveUp<E, T> {
     /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
     /// assert_eq!(gave_up.attempts(), 1);
     /// ```
-    pub const fn attempts(&self) -> u32 {
-        self.info.attempts
+    pub fn attempts(&self) -> u32 {
+        self.0.info.attempts
     }
 
     /// The attempts and the reason, with the time waited and the last hint.
@@ -59,8 +71,8 @@ impl<E, T> GaveUp<E, T> {
     /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
     /// assert!(gave_up.info().waited.is_zero());
     /// ```
-    pub const fn info(&self) -> RetryInfo {
-        self.info
+    pub fn info(&self) -> RetryInfo {
+        self.0.info
     }
 
     /// Whether a time limit cut the last attempt short. The error or result is then that of the
@@ -70,8 +82,8 @@ impl<E, T> GaveUp<E, T> {
     /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
     /// assert!(!gave_up.timed_out());
     /// ```
-    pub const fn timed_out(&self) -> bool {
-        self.timed_out
+    pub fn timed_out(&self) -> bool {
+        self.0.timed_out
     }
 
     /// The error that the operation last returned. There is none if every attempt timed out, the
@@ -81,8 +93,8 @@ impl<E, T> GaveUp<E, T> {
     /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
     /// assert_eq!(gave_up.error().unwrap().kind(), std::io::ErrorKind::NotFound);
     /// ```
-    pub const fn error(&self) -> Option<&E> {
-        match &self.last {
+    pub fn error(&self) -> Option<&E> {
+        match &self.0.last {
             Some(Last::Error(error)) => Some(error),
             _ => None,
         }
@@ -95,9 +107,9 @@ impl<E, T> GaveUp<E, T> {
     /// assert_eq!(result.map_err(relance::GaveUp::into_error), Err(Some(7)));
     /// ```
     pub fn into_error(self) -> Option<E> {
-        let Some(Last::Error(error)) = self.last else { return None };
+        let Some(Last::Error(error)) = self.0.last else { return None };
         #[cfg(feature = "std")]
-        self.claim.pass_on();
+        self.0.claim.pass_on();
         Some(error)
     }
 
@@ -108,8 +120,8 @@ impl<E, T> GaveUp<E, T> {
     /// let poll = policy.retry(|| Ok::<_, ()>("queued")).until(|state| *state == "done");
     /// assert_eq!(poll.sleep(|_| ()).call().unwrap_err().result(), Some(&"queued"));
     /// ```
-    pub const fn result(&self) -> Option<&T> {
-        match &self.last {
+    pub fn result(&self) -> Option<&T> {
+        match &self.0.last {
             Some(Last::Pending(result)) => Some(result),
             _ => None,
         }
@@ -123,7 +135,7 @@ impl<E, T> GaveUp<E, T> {
     /// assert_eq!(poll.sleep(|_| ()).call().unwrap_err().into_result(), Some(99));
     /// ```
     pub fn into_result(self) -> Option<T> {
-        let Some(Last::Pending(result)) = self.last else { return None };
+        let Some(Last::Pending(result)) = self.0.last else { return None };
         Some(result)
     }
 }
@@ -133,29 +145,35 @@ impl GaveUp<Infallible> {
     /// For a request that timed out or was refused, and so has no error of the client's.
     pub(crate) fn without_error(info: RetryInfo) -> Self {
         let timed_out = info.attempts > 0;
-        Self { last: None, timed_out, info, view: |_| None, claim: Default::default() }
+        Self::new(Account {
+            last: None,
+            timed_out,
+            info,
+            view: |_| None,
+            claim: Default::default(),
+        })
     }
 }
 
 impl<E: fmt::Debug, T: fmt::Debug> fmt::Debug for GaveUp<E, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("GaveUp")
-            .field("last", &self.last)
-            .field("timed_out", &self.timed_out)
-            .field("info", &self.info)
+            .field("last", &self.0.last)
+            .field("timed_out", &self.0.timed_out)
+            .field("info", &self.0.info)
             .finish()
     }
 }
 
 impl<E: fmt::Display, T> fmt::Display for GaveUp<E, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let RetryInfo { attempts, reason, .. } = self.info;
+        let RetryInfo { attempts, reason, .. } = self.0.info;
         match attempts {
             0 => write!(f, "refused before the first attempt ({reason})")?,
             1 => write!(f, "gave up after 1 attempt ({reason})")?,
             _ => write!(f, "gave up after {attempts} attempts ({reason})")?,
         }
-        match (&self.last, self.timed_out) {
+        match (&self.0.last, self.0.timed_out) {
             (Some(Last::Error(error)), false) => write!(f, ": {error}"),
             (Some(Last::Error(error)), true) => write!(f, ": timed out, and before that: {error}"),
             (Some(Last::Pending(_)), _) => f.write_str(": the result is still pending"),
@@ -168,7 +186,7 @@ impl<E: fmt::Display, T> fmt::Display for GaveUp<E, T> {
 /// `E` need not be an [`Error`], so that `?` also works on a `String`, a boxed error or anyhow's.
 impl<E: fmt::Debug + fmt::Display, T: fmt::Debug> Error for GaveUp<E, T> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        (self.view)(self.error()?)
+        (self.0.view)(self.error()?)
     }
 }
 
@@ -176,13 +194,13 @@ impl<E: fmt::Debug + fmt::Display, T: fmt::Debug> Error for GaveUp<E, T> {
 #[cfg(feature = "std")]
 impl From<GaveUp<std::io::Error>> for std::io::Error {
     fn from(gave_up: GaveUp<Self>) -> Self {
-        match (gave_up.timed_out, gave_up.last) {
-            (false, Some(Last::Error(error))) => {
-                gave_up.claim.pass_on();
+        match *gave_up.0 {
+            Account { timed_out: true, .. } => Self::new(std::io::ErrorKind::TimedOut, gave_up),
+            Account { last: Some(Last::Error(error)), claim, .. } => {
+                claim.pass_on();
                 error
             }
-            (true, last) => Self::new(std::io::ErrorKind::TimedOut, GaveUp { last, ..gave_up }),
-            (false, last) => Self::other(GaveUp { last, ..gave_up }),
+            _ => Self::other(gave_up),
         }
     }
 }

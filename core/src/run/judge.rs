@@ -4,7 +4,7 @@ use core::any::type_name;
 use core::time::Duration;
 
 use super::call::{Call, Step};
-use super::gave_up::Last;
+use super::gave_up::{Account, Last};
 use super::hooks::{Goal, Hooks};
 use super::log::Subject;
 use super::recognise::{self, View};
@@ -13,6 +13,14 @@ use crate::Policy;
 use crate::machine::{Failure, Kind, Outcome, Rule, Settings};
 
 pub(super) type Verdict<T, E, U> = Result<T, GaveUp<E, <U as Goal<T>>::Pending>>;
+
+/// All that a call is given besides its operation.
+pub(super) struct Setup<'p, S, H, U> {
+    pub policy: &'p Policy,
+    pub timer: S,
+    pub hooks: H,
+    pub goal: U,
+}
 
 pub(super) struct Judge<'p, T, E, S: Timer, H, U: Goal<T>> {
     pub call: Call<'p, S>,
@@ -30,7 +38,7 @@ struct Failed<E, P> {
 
 impl<'p, T, E: 'static, S: Timer, H: Hooks<T, E>, U: Goal<T>> Judge<'p, T, E, S, H, U> {
     #[inline]
-    pub fn new(policy: &'p Policy, timer: S, hooks: H, goal: U) -> Self {
+    pub fn new(Setup { policy, timer, hooks, goal }: Setup<'p, S, H, U>) -> Self {
         Self { call: Call::new(policy, timer), hooks, goal, failed: None }
     }
 
@@ -112,14 +120,14 @@ impl<'p, T, E: 'static, S: Timer, H: Hooks<T, E>, U: Goal<T>> Judge<'p, T, E, S,
         };
         let refused = Failed { last: None, timed_out: false, kind: Kind::Transient };
         let failed = self.failed.take().unwrap_or(refused);
-        Step::Done(Err(GaveUp {
+        Step::Done(Err(GaveUp::new(Account {
             last: failed.last,
             timed_out: failed.timed_out,
             info,
             view: self.view(),
             #[cfg(feature = "std")]
             claim: super::nested::Claim::new(info, failed.kind),
-        }))
+        })))
     }
 
     fn settings(&self) -> Settings {

@@ -7,6 +7,7 @@ use core::time::Duration;
 use super::hooks::{
     BackoffFn, BySource, Goal, Hint, OnGiveUp, OnRetry, Until, When, WhenTransient,
 };
+use super::judge::Setup;
 use super::timer::{Runtime, Thread};
 use super::{Attempt, Event, Fallback, GaveUp, Timer};
 use crate::Policy;
@@ -25,11 +26,8 @@ use crate::Policy;
 /// ```
 #[must_use = "nothing runs until `.call()` or `.await`"]
 pub struct Retry<'p, F, T, E, S, H = (), U = ()> {
-    pub(super) policy: &'p Policy,
     pub(super) operation: F,
-    pub(super) timer: S,
-    pub(super) hooks: H,
-    pub(super) goal: U,
+    pub(super) setup: Setup<'p, S, H, U>,
     returns: PhantomData<fn() -> Result<T, E>>,
 }
 
@@ -58,8 +56,8 @@ pub struct Lending<'x, X: ?Sized, F>(pub(super) &'x mut X, pub(super) F);
 impl Policy {
     #[inline]
     fn start<F, T, E, S: Default>(&self, operation: F) -> Retry<'_, F, T, E, S> {
-        let timer = S::default();
-        Retry { policy: self, operation, timer, hooks: (), goal: (), returns: PhantomData }
+        let setup = Setup { policy: self, timer: S::default(), hooks: (), goal: () };
+        Retry { operation, setup, returns: PhantomData }
     }
 
     /// Retries `operation`, which returns a `Result` or a future of one. **It runs whole on each
@@ -138,8 +136,8 @@ impl Policy {
 impl<'p, F, T, E, S, H, U> Retry<'p, F, T, E, S, H, U> {
     #[inline]
     fn with<N>(self, hook: N) -> Retry<'p, F, T, E, S, (H, N), U> {
-        let Self { policy, operation, timer, hooks, goal, returns } = self;
-        Retry { policy, operation, timer, hooks: (hooks, hook), goal, returns }
+        let Self { operation, setup: Setup { policy, timer, hooks, goal }, returns } = self;
+        Retry { operation, setup: Setup { policy, timer, hooks: (hooks, hook), goal }, returns }
     }
 
     /// Retries exactly the errors that `predicate` accepts, in place of the default rule. An
@@ -206,8 +204,8 @@ impl<'p, F, T, E, S, H, U> Retry<'p, F, T, E, S, H, U> {
     /// ```
     #[inline]
     pub fn until<P: FnMut(&T) -> bool>(self, is_done: P) -> Retry<'p, F, T, E, S, H, Until<P>> {
-        let Self { policy, operation, timer, hooks, returns, .. } = self;
-        Retry { policy, operation, timer, hooks, goal: Until(is_done), returns }
+        let Self { operation, setup: Setup { policy, timer, hooks, .. }, returns } = self;
+        Retry { operation, setup: Setup { policy, timer, hooks, goal: Until(is_done) }, returns }
     }
 
     /// Reads from an error the least time to wait. The backoff is added to it, and a hint over
@@ -293,8 +291,8 @@ impl<'p, F, T, E, S, H, U> Retry<'p, F, T, E, S, H, U> {
     /// ```
     #[inline]
     pub fn timer<N: Timer>(self, timer: N) -> Retry<'p, F, T, E, N, H, U> {
-        let Self { policy, operation, hooks, goal, returns, .. } = self;
-        Retry { policy, operation, timer, hooks, goal, returns }
+        let Self { operation, setup: Setup { policy, hooks, goal, .. }, returns } = self;
+        Retry { operation, setup: Setup { policy, timer, hooks, goal }, returns }
     }
 
     /// Sleeps with `sleep`, which blocks, or returns the future of any runtime. In an async call

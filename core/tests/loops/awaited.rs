@@ -131,3 +131,15 @@ fn any_sleeper_serves_with_no_runtime() {
     assert!(std::pin::pin!(call.into_future()).poll(&mut cx).is_ready());
     assert_eq!(slept, ms(350));
 }
+
+#[tokio::test]
+async fn deadline_cuts_an_attempt_that_is_always_busy() {
+    let (policy, started) = (exact().deadline(ms(20)).build().unwrap(), Instant::now());
+    let busy = || async {
+        while started.elapsed() < ms(20_000) {
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok::<_, ()>(())
+    };
+    assert!(policy.retry(busy).await.unwrap_err().timed_out());
+}

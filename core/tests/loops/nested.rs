@@ -1,5 +1,3 @@
-#![allow(clippy::result_large_err, reason = "each level of nesting wraps the error again")]
-
 use std::cell::Cell;
 use std::future::ready;
 use std::io;
