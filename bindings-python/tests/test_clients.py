@@ -243,6 +243,15 @@ def test_adapter_retries_for_a_session_made_elsewhere_and_both_pickle(server):
     assert len(script.requests()) == 4
 
 
+def test_patched_adapter_gets_keywords_as_it_does_from_requests(server, monkeypatch):
+    real = requests.adapters.HTTPAdapter.send
+    monkeypatch.setattr(
+        requests.adapters.HTTPAdapter, "send", lambda it, request, **kw: real(it, request, **kw)
+    )
+    with relance.requests.Session(retry=QUICK) as session:
+        assert session.get(server.script(503, 200).url).status_code == 200
+
+
 def test_cancelled_backoff_leaves_no_socket_or_permit(server, loop):
     script, bulkhead = server.script({"status": 503, "fault": "stall", "size": 2000}), Bulkhead(1)
 

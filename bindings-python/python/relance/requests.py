@@ -181,8 +181,9 @@ class Adapter(HTTPAdapter):
         once = super().send
 
         def send(request: Any, limit: _Limit | None = None) -> requests.Response:
+            own = limit(timeout) if limit else timeout
             return once(
-                request, stream, limit(timeout) if limit else timeout, verify, cert, proxies
+                request, stream=stream, timeout=own, verify=verify, cert=cert, proxies=proxies
             )
 
         response: requests.Response = _relay(self._rules, send, request, stream)
