@@ -51,6 +51,7 @@ pub fn settle(ending: u32) {
         2 => Outcome::Neutral,
         _ => Outcome::Cancelled,
     };
+    HINT.put(None);
     let permit = CALL.with(|call| mem::replace(&mut call.permit, Permit::UNGUARDED));
     GUARDS.with(|guards| permit.settle(guards, outcome, clock));
 }

@@ -113,3 +113,17 @@ test("unref lets the process exit during a wait", async () => {
   `);
   assert.equal(output, "waiting");
 });
+
+test("a timeout signal still fires beside the policy's signal, after a collection", async () => {
+  const output = await evaluate(
+    `import { Policy } from "relance";
+    const policy = new Policy({ signal: new AbortController().signal });
+    const collecting = setInterval(gc, 10);
+    const late = setTimeout(() => process.exit(), 20_000);
+    await policy.run(() => new Promise(() => {}), { signal: AbortSignal.timeout(200) }).catch((error) => console.log(error.name));
+    clearInterval(collecting);
+    clearTimeout(late);`,
+    "--expose-gc",
+  );
+  assert.equal(output, "TimeoutError");
+});
