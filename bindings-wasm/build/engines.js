@@ -69,8 +69,9 @@ function translate(module, file) {
 export function writeEngines(folder) {
   const write = (name, text) => writeFileSync(join(folder, name), text);
   const module = optimise(readFileSync(join(folder, "relance_wasm_bg.wasm")));
-  const base64 = Buffer.from(module.emitBinary()).toString("base64");
-  write("bytes.js", `export const base64 = "${base64}";`);
+  const bytes = Buffer.from(module.emitBinary());
+  write("core.wasm", bytes);
+  write("bytes.js", `export const base64 = "${bytes.toString("base64")}";`);
   write("bytes.d.ts", "export const base64: string;");
 
   const source = `export ${translate(module, join(folder, "lowered.wasm"))}`;

@@ -1,7 +1,7 @@
 // Builds dist/ from js/. `cargo xtask` runs this once wasm-bindgen has filled js/generated.
 
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -11,12 +11,12 @@ import { writeEngines } from "./engines.js";
 const require = createRequire(import.meta.url);
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-function bundle(file, entry, engine = "wasm", fallback = "fallback") {
+function bundle(file, entry, engine = "inline") {
   buildSync({
     entryPoints: [`js/${entry}.ts`],
     outfile: `dist/${file}`,
     format: file.endsWith(".cjs") ? "cjs" : "esm",
-    alias: { "#engine": `./js/engine/${engine}.ts`, "#fallback": `./js/engine/${fallback}.ts` },
+    alias: { "#engine": `./js/engine/${engine}.ts` },
     external: ["@opentelemetry/api"],
     absWorkingDir: process.cwd(),
     bundle: true,
@@ -62,7 +62,8 @@ for (const extension of ["js", "cjs"]) {
   bundle(`otel.${extension}`, "otel");
   bundle(`testing.${extension}`, "testing");
 }
-bundle("node.js", "index", "wasm", "fallback-file");
+bundle("node.js", "index", "files");
+copyFileSync("js/generated/core.wasm", "dist/core.wasm");
 bundle("fallback.cjs", "engine/fallback");
 wrapCommonJs("index");
 wrapCommonJs("no-wasm");

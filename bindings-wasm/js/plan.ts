@@ -7,7 +7,7 @@ import { commit, stage } from "./settings.js";
 import type { Options, Stats } from "./types.js";
 
 /** Each option's name, with the index of the core's setting or else our own check. */
-export type Vocabulary = Map<string, number | Check>;
+export type Vocabulary = Record<string, number | Check>;
 
 export type AnyOptions = Options<unknown, unknown> & { statuses?: readonly number[] | undefined };
 
@@ -39,10 +39,9 @@ export function vocabulary(more?: Record<string, Check>): Vocabulary {
     bulkhead: ["a Bulkhead", (value) => value instanceof Bulkhead],
     ...more,
   };
-  const known: Vocabulary = new Map();
-  for (const name of names(List.Settings)) known.set(name, known.size);
-  for (const name of Object.keys(checks)) known.set(name, checks[name] as Check);
-  return known;
+  const indexes = names(List.Settings).map((name, index) => [name, index]);
+  // A property is several times quicker to look up than a key of a Map.
+  return Object.assign(Object.create(null), Object.fromEntries(indexes), checks);
 }
 
 let retryVocabulary: Vocabulary | undefined;
@@ -80,9 +79,9 @@ export class Plan<O extends AnyOptions = AnyOptions> {
     let given = 0;
     for (const name in options) {
       const value: unknown = options[name];
-      const rule = known.get(name);
+      const rule = known[name];
       if (rule === undefined) {
-        if (Object.keys(options).includes(name)) throw unknown(name, known.keys());
+        if (Object.keys(options).includes(name)) throw unknown(name, Object.keys(known));
       } else if (value == null) {
         // It keeps its default.
       } else if (typeof rule === "number") {
