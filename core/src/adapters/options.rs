@@ -121,7 +121,8 @@ impl HttpRetry {
     }
 
     /// Promises that the client underneath follows no redirects. A refused connection then proves
-    /// that a POST never left, so it is repeated.
+    /// that a POST never left, so it is repeated. So is, in reqwest, a POST with no body that the
+    /// server invites again.
     ///
     /// ```
     /// let direct = relance::HttpRetry::default().without_redirects();

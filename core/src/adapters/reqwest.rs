@@ -52,7 +52,7 @@ struct Sending<'a, 'n> {
     stream: Option<Body>,
     is_replayable: bool,
     watches_body: bool,
-    /// The client went on working after it had dropped the [`Watched`] body.
+    /// The client went on working after it had dropped the [`Watched`] body, or may have.
     lost_body: bool,
     extensions: &'a mut Extensions,
     next: Next<'n>,
@@ -93,7 +93,8 @@ impl Exchange for Sending<'_, '_> {
         }
         let mut response = self.next.clone().run(request, self.extensions);
         let lost_body = &mut self.lost_body;
-        *lost_body = false;
+        // With no body to watch, a redirect cannot be ruled out.
+        *lost_body = self.watches_body && self.is_replayable && body_in_use.is_none();
         poll_fn(|cx| {
             let polled = response.as_mut().poll(cx);
             let is_dropped = body_in_use.as_ref().is_some_and(|body| body.strong_count() == 0);

@@ -113,6 +113,14 @@ async fn post_redirected_to_its_own_url_and_then_throttled_is_sent_once() {
 }
 
 #[tokio::test]
+async fn throttled_post_with_no_body_is_repeated_only_where_no_redirect_is_followed() {
+    for (retry, status) in [(isolated(), 429), (isolated().without_redirects(), 200)] {
+        let script = serve(json!([{ "status": 429, "headers": { "retry-after": "0.01" } }, {}]));
+        assert_eq!(client(retry).post(&script.url).send().await.unwrap().status(), status);
+    }
+}
+
+#[tokio::test]
 async fn fragment_is_not_taken_for_a_redirect() {
     let script = serve(json!([{ "status": 429, "headers": { "retry-after": "0.01" } }, {}]));
     let request = client(isolated()).post(format!("{}/a#part", script.url)).body("order");
