@@ -21,9 +21,12 @@ pub fn table(harness: &mut Harness) -> String {
         let verdict = target.map_or("none |".into(), |times| {
             format!("{times}x | {}", if ours * times <= theirs { "met" } else { "missed" })
         });
-        let (rival, ratio) = (locked(rival), theirs / ours);
+        // An overhead of a cycle or two can vanish in the noise of the bare call.
+        let ratio =
+            if ours > 0.0 { format!("{:.2}x", theirs / ours) } else { "in the noise".into() };
+        let rival = locked(rival);
         table += &format!(
-            "| {path} | {ours:.1} ns | {rival} | {theirs:.1} ns | {ratio:.2}x | {verdict} |\n"
+            "| {path} | {ours:.1} ns | {rival} | {theirs:.1} ns | {ratio} | {verdict} |\n"
         );
     };
 
