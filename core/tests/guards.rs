@@ -238,6 +238,7 @@ fn a_slot_from_before_a_reset_frees_nothing() {
     let mut rig = Rig::new(&[]);
     let stale = rig.start().unwrap();
     rig.bulkhead.reset();
+    assert_eq!(rig.bulkhead.in_flight(), 0);
     let _held = rig.start().unwrap();
     rig.end(stale, Success);
     assert_eq!(rig.bulkhead.in_flight(), 1);
@@ -250,4 +251,45 @@ fn a_success_on_a_full_budget_reads_no_clock() {
     let no_clock = || unreachable!("no clock is needed");
     Permit::first(&mut guards, no_clock).unwrap().settle(&mut guards, Success, no_clock);
     assert_eq!(budget.level(), 50.0);
+}
+
+#[test]
+fn a_window_a_minimum_and_a_probe_timeout_of_the_users_apply() {
+    let own = [(Setting::Window, 100.0), (Setting::MinCalls, 2.0), (Setting::ProbeTimeout, 7.0)];
+    let mut rig = Rig::new(&own);
+    rig.run(1, Failed);
+    rig.now += ms(100);
+    assert_eq!((rig.run(1, Failed), rig.run(1, Failed)), (Circuit::Closed, Circuit::Open));
+    rig.now += ms(5000);
+    let _hung = rig.start().unwrap();
+    rig.now += ms(7);
+    assert!(rig.start().is_ok());
+}
+
+#[test]
+fn each_failure_leaves_the_window_in_its_own_time() {
+    for (last, expected) in [(44_999, Circuit::Open), (45_000, Circuit::Closed)] {
+        let mut rig = Rig::new(&[]);
+        rig.now = ms(1_000_000);
+        rig.run(1, Success);
+        rig.now += ms(15_000);
+        rig.run(8, Failed);
+        rig.now = ms(1_000_000 + last);
+        assert_eq!(rig.run(2, Failed), expected);
+    }
+}
+
+#[test]
+fn a_cancelled_probe_frees_exactly_its_own_place() {
+    let mut rig = Rig::half_open(1.0);
+    rig.run(1, Cancelled);
+    let _probe = rig.start().unwrap();
+    assert!(rig.start().is_err());
+}
+
+#[test]
+fn no_guards_read_no_clock() {
+    let no_clock = || unreachable!("no clock is needed");
+    Permit::first(&mut (), no_clock).unwrap().settle(&mut (), Success, no_clock);
+    assert!(!().budget_is_low());
 }

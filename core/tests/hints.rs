@@ -35,6 +35,7 @@ fn seconds_may_be_fractional_padded_or_doubled() {
         ("5 ,1", 5.0),
         ("soon, 2", 2.0),
         ("1800000060", 1_800_000_060.0),
+        ("1800000060000", 4e9),
     ] {
         assert_eq!(retry_after(value), Some(expected), "{value}");
     }

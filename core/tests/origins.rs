@@ -124,6 +124,25 @@ fn threads_cannot_exceed_a_bulkhead() {
 }
 
 #[test]
+fn a_bulkhead_counts_without_a_clock_until_it_is_reset() {
+    let bulkhead = Bulkhead::new(3).unwrap();
+    let mut guards = SharedGuards { bulkhead: Some(&bulkhead), ..Default::default() };
+    let _held = [(); 2].map(|()| Permit::first(&mut guards, || unreachable!()).unwrap());
+    assert_eq!(bulkhead.in_flight(), 2);
+    bulkhead.reset();
+    assert_eq!(bulkhead.in_flight(), 0);
+}
+
+#[test]
+fn a_new_budget_is_not_low_and_guards_show_their_state() {
+    let budget = Budget::default();
+    assert!(!at(&budget, None).budget_is_low());
+    assert_eq!(format!("{budget:?}"), "Budget { level: 50.0, .. }");
+    let breaker = Breaker::builder().build().unwrap();
+    assert_eq!(format!("{breaker:?}"), "Breaker { state: Closed, .. }");
+}
+
+#[test]
 fn a_breaker_reports_each_change_once() {
     let (sender, changes) = mpsc::channel();
     let builder = Breaker::builder().consecutive_failures(2);

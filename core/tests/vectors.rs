@@ -61,6 +61,12 @@ fn a_stored_poll_is_still_limited_only_by_its_deadline() {
 }
 
 #[test]
+fn a_later_null_puts_a_setting_back_to_its_default() {
+    let policy: Policy = serde_json::from_str(r#"{ "attempts": 9, "attempts": null }"#).unwrap();
+    assert_eq!(policy.settings().attempts(), Some(4));
+}
+
+#[test]
 fn a_document_that_is_no_map_is_refused() {
     let message = from_value::<Policy>(json!([4])).unwrap_err().to_string();
     assert!(message.contains("expected a map of retry settings"), "{message}");
