@@ -13,7 +13,7 @@ test("a bad setting is refused where the policy is made, naming it, its value an
     [{ attempts: Number.NaN }, /got NaN;/],
     [{ attempts: () => 3 }, /got a function;/],
     [{ attempts: Object.create(null) }, /got an object;/],
-    [{ delayMs: -1 }, /^delayMs must be a duration, got -1;/],
+    [{ delayMs: -1 }, /^delayMs must be a duration of 0 or more, got -1;/],
     [{ jitter: "füll" }, /^jitter must be .*, got "füll";/],
     [{ atempts: 3 }, /^unknown setting "atempts"; the nearest valid one is attempts$/],
     [{ onRety: undefined }, /nearest valid one is onRetry$/],
@@ -34,10 +34,10 @@ test("a bad setting is refused where the policy is made, naming it, its value an
 
 test("the guards, the client and TryAgain refuse bad settings too", () => {
   const refusals = [
-    [() => new Budget({ capacity: 0 }), /^capacity must be a whole number, got 0;/],
+    [() => new Budget({ capacity: 0 }), /^capacity must be a whole number from 1 to 1e6, got 0;/],
     [() => new Budget({ capacty: 5 }), /nearest valid one is capacity$/],
     [() => new Budget(5), /^options must be an object/],
-    [() => new Bulkhead("2"), /^limit must be a whole number, got "2";/],
+    [() => new Bulkhead("2"), /^limit must be a whole number from 1 to 1e9, got "2";/],
     [() => new Breaker({ failureRate: 50 }), /^failureRate must be above 0 and at most 1, got 50/],
     [() => new Breaker({ openFor: 1 }), /nearest valid one is openForMs$/],
     [() => new Breaker({ openForMs: 9, maxOpenForMs: 1 }), /must not exceed maxOpenForMs, got 9/],

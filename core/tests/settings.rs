@@ -65,6 +65,7 @@ fn every_misspelling_by_one_letter_finds_its_setting() {
         }
     }
     assert_eq!(unknown_setting("max_attempts", names)[3], "attempts");
+    assert_eq!(unknown_setting("timeout", ["name", "attemptTimeoutMs"])[3], "attemptTimeoutMs");
     assert_eq!(unknown_setting("MAXDELAY", names)[3], "max_delay");
 }
 

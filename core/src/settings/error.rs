@@ -44,12 +44,14 @@ impl Problem {
                 " must be a known name or a fraction",
                 "use \"full\", \"equal\", \"decorrelated\", \"none\" or a number from 0 to 1",
             ),
-            Self::Count => (" must be a whole number", "use one from 1 to 1e9"),
-            Self::Capacity => (" must be a whole number", "use one from 1 to 1e6"),
-            Self::Seed => (" must be a whole number", "use one from 0 to 2^53 - 1"),
+            Self::Count => (" must be a whole number from 1 to 1e9", "use one in that range"),
+            Self::Capacity => (" must be a whole number from 1 to 1e6", "use one in that range"),
+            Self::Seed => (" must be a whole number from 0 to 2^53 - 1", "use one in that range"),
             Self::Factor => (" must be a finite number of at least 1", "use 1 for no growth"),
             Self::Rate => (" must be above 0 and at most 1", "use 0.5 for half of the calls"),
-            Self::Length => (" must be a duration", "use a number that is not negative"),
+            Self::Length => {
+                (" must be a duration of 0 or more", "use a number that is not negative")
+            }
             Self::TooLong => (" must be at most 24 days", "check its unit, or leave it out"),
             Self::Zero => (" must be more than 0", "raise it, or leave it out"),
             Self::Status => (" must be HTTP error statuses", "use whole numbers from 400 to 599"),

@@ -28,8 +28,8 @@ fn letters(name: &str) -> impl Iterator<Item = u8> {
         .take(COMPARED_LETTERS)
 }
 
-/// Letters to insert and delete, whatever the case and the underscores. Counting a substitution
-/// as two keeps a short unrelated name from beating a long one that contains the word.
+/// Letters to insert and delete, whatever the case and the underscores. Deleting a typed letter
+/// costs more, so that `timeout` finds the long name that contains it, not a short unrelated one.
 fn distance(typed: &str, valid: &str) -> usize {
     let mut common = [0_u8; COMPARED_LETTERS];
     let mut longest = 0;
@@ -41,5 +41,6 @@ fn distance(typed: &str, valid: &str) -> usize {
             diagonal = core::mem::replace(cell, longest);
         }
     }
-    letters(typed).count() + letters(valid).count() - 2 * usize::from(longest)
+    let left_over = |name| letters(name).count() - usize::from(longest);
+    3 * left_over(typed) + left_over(valid)
 }

@@ -79,7 +79,7 @@ test("a bad value gets the core's message, until it is fixed", async (t) => {
 });
 
 for (const [hash, message] of [
-  ["delayMs=-5", /^delayMs must be a duration, got -5;/],
+  ["delayMs=-5", /^delayMs must be a duration of 0 or more, got -5;/],
   ["delayMs=900&maxDelayMs=800", /^delayMs must not exceed maxDelayMs/],
   ["seed=%FF", /^seed must be a whole number/],
   ["atempts=3", /atempts.*attempts/],
