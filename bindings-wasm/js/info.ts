@@ -10,6 +10,9 @@ export function retryInfo(errorOrResponse: unknown): RetryInfo | undefined {
 
 /** Keeps `info` beside `subject`, which may be frozen. A primitive can have none. */
 export function remember(subject: unknown, info: RetryInfo, call: number): void {
+  const [inner, innerCall = 0] = shared.endings.get(subject as object) ?? [];
+  // An inner policy has more to tell than "one attempt".
+  if (info.attempts === 1 && innerCall > call && inner?.reason === info.reason) return;
   if (Object(subject) === subject) shared.endings.set(subject as object, [info, call]);
 }
 

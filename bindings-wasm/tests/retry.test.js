@@ -68,6 +68,12 @@ test("three nested policies make 4 calls, also when each wraps the error", async
   }
 });
 
+test("nested policies leave the inner one's count on the error", async (t) => {
+  clockFor(t);
+  const error = await rejection(retry(() => retry(() => retry(flaky()))));
+  assert.equal(retryInfo(error).attempts, 4);
+});
+
 test("an error that the inner policy did not match is left to the outer", async (t) => {
   clockFor(t);
   const operation = flaky();
