@@ -136,3 +136,10 @@ def test_document_refuses_python_names():
 def test_backoff_function_has_no_document():
     with pytest.raises(ValueError, match="backoff"):
         Policy(backoff=lambda _: 1).to_dict()
+
+
+def test_policies_that_behave_alike_are_equal():
+    policy = Policy(attempts=3, delay=timedelta(milliseconds=200))
+    assert {policy, Policy.from_dict(policy.to_dict()), Policy(attempts=3, delay=0.2)} == {policy}
+    for change in ({"attempts": 4}, {"on": OSError}, {"backoff": float}, {"budget": None}):
+        assert policy.replace(**change) != policy

@@ -96,6 +96,10 @@ class Plan:
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.document, self.options)
 
+    def behaviour(self) -> tuple[object, ...]:
+        others = {name: value for name, value in self.options.items() if name in _NOT_SETTINGS}
+        return self.engine.document(), self.backoff, others
+
     def with_default_budget(self, budget: Budget) -> Plan:
         """This plan, counted in the same stats. `budget=None` says that it wants no budget."""
         if "budget" in self.options:

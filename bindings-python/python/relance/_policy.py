@@ -97,6 +97,15 @@ class Policy:
         self._plan.require_async()
         return AsyncBlock(self._plan)
 
+    def __eq__(self, other: object) -> bool:
+        """Policies are equal when they behave alike, whatever their stats."""
+        if not isinstance(other, Policy):
+            return NotImplemented
+        return self._plan.behaviour() == other._plan.behaviour()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._plan.engine.document().items()))
+
     def __repr__(self) -> str:
         document = self._plan.document
         options = [f"{name}={value!r}" for name, value in self._plan.options.items()]
