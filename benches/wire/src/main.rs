@@ -102,7 +102,8 @@ fn memory(server: &FaultServer) -> Result<()> {
 
 fn main() -> Result<()> {
     let server = FaultServer::start()?;
+    // A child's peak starts at this process's size, so measure before the records make it grow.
+    memory(&server)?;
     outage(&server)?;
-    rate_limit(&server)?;
-    memory(&server)
+    rate_limit(&server)
 }
