@@ -5,6 +5,7 @@
 mod awaited;
 mod blocking;
 mod errors;
+mod gave_up;
 mod guarded;
 mod nested;
 

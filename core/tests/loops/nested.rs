@@ -85,3 +85,20 @@ async fn give_up_of_a_neighbour_on_the_thread_stops_nothing() {
     let (_held, gave_up) = tokio::join!(policy.retry(|| ready(down())), policy.retry(slow));
     assert_eq!(gave_up.unwrap_err().attempts(), 4);
 }
+
+#[test]
+fn inner_hint_is_exposed_outside() {
+    let inner = Policy::default();
+    let gave_up = retried(|| inner.retry(down).hint(|_| Some(ms(90_000))).call()).unwrap_err();
+    let info = gave_up.info();
+    assert_eq!((info.reason, info.retry_after), (Reason::RetryAfterTooLong, Some(ms(90_000))));
+}
+
+#[test]
+fn error_that_is_permanent_itself_stays_so_after_an_inner_give_up() {
+    let held_then_missing = || {
+        let _ = retried(down).map_err(GaveUp::into_error);
+        std::fs::read("")
+    };
+    assert_eq!(retried(held_then_missing).unwrap_err().reason(), Reason::Permanent);
+}
