@@ -8,6 +8,7 @@ import pickle
 import time
 
 import aiohttp
+import httpcore
 import httpx
 import httpx2
 import pytest
@@ -323,3 +324,24 @@ def test_retry_around_an_aiohttp_session_repeats_no_post_and_does_not_multiply(
         with pytest.raises(aiohttp.ClientError):
             asyncio.run(call(method, script.url))
         assert len(script.requests()) == arrivals
+
+
+def test_body_that_ends_as_it_is_interrupted_leaves_no_dead_connection(server, monkeypatch):
+    """The pauses put the reading thread's end inside the next attempt's look through the pool."""
+    connection = httpcore.HTTP11Connection
+    receive, has_expired = connection._receive_response_body, connection.has_expired
+
+    def receive_and_linger(self, **options):
+        yield from receive(self, **options)
+        time.sleep(0.1)
+
+    def check_and_linger(self):
+        expired = has_expired(self)
+        time.sleep(0.2)
+        return expired
+
+    monkeypatch.setattr(connection, "_receive_response_body", receive_and_linger)
+    monkeypatch.setattr(connection, "has_expired", check_and_linger)
+    script = server.script(503, 200)
+    with relance.httpx.Client(retry=Policy(attempts=2, delay=0.03, jitter="none")) as client:
+        assert client.get(script.url).status_code == 200

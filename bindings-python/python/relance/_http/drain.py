@@ -12,6 +12,9 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 
 from .. import _loops, _native
 
+#: How long an interrupted reader gets to wake up and give its connection back, in seconds.
+_WAKING = 0.25
+
 
 class _ReadAhead:
     def __init__(self) -> None:
@@ -36,14 +39,18 @@ class Drain(_ReadAhead):
     """`release` gives the connection back; `interrupt` wakes a thread that is reading from it."""
 
     def __init__(
-        self, source: Iterator[bytes], release: Callable[[], None], interrupt: Callable[[], None]
+        self,
+        source: Iterator[bytes],
+        release: Callable[[], None],
+        interrupt: Callable[[], None] | None,
     ) -> None:
         super().__init__()
         self._source = source
         self._release = release
         self._interrupt = interrupt
         # Keeps `interrupt` off a connection that is back in the pool, serving somebody else.
-        self._lock = threading.Lock()
+        # Re-entrant, because the garbage collector may call `close` on the reading thread.
+        self._lock = threading.RLock()
         self._reading = True
         self._closed = False
         self._thread = threading.Thread(target=self._read, name="relance-drain", daemon=True)
@@ -83,10 +90,16 @@ class Drain(_ReadAhead):
             if not self._reading:
                 self._release()
                 return
+            if self._interrupt is None:
+                return
             try:
                 self._interrupt()
             except (OSError, RuntimeError, ValueError):
-                pass  # The connection has just failed, which also ends the read.
+                return  # The connection has just failed, which also ends the read.
+        # A body that ended just now puts its dead socket back as idle. If that happened while the
+        # next request looks through httpcore's pool, the request would be given that socket.
+        if self._thread is not threading.current_thread():
+            self._thread.join(_WAKING)
 
 
 class AsyncDrain(_ReadAhead):

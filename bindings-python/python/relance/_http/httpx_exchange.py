@@ -118,11 +118,10 @@ class Blocking(_Requests, exchange.BlockingExchange):
         # An HTTP/2 socket carries other requests too.
         is_ours = response.http_version.startswith("HTTP/1")
         network = response.extensions.get("network_stream") if is_ours else None
-
-        def interrupt() -> None:
-            if network is not None and (connected := network.get_extra_info("socket")):
-                socket.socket.shutdown(connected, socket.SHUT_RDWR)
-
+        connected = network and network.get_extra_info("socket")
+        interrupt = connected and functools.partial(
+            socket.socket.shutdown, connected, socket.SHUT_RDWR
+        )
         stream = response.stream
         drain = Drain(iter(stream), stream.close, interrupt)
         response.stream = _drained_stream(_library(response))(stream, drain)
