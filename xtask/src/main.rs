@@ -12,6 +12,8 @@ mod step;
 mod tools;
 mod workspace;
 
+use std::process::ExitCode;
+
 use anyhow::Result;
 use clap::Parser;
 
@@ -72,8 +74,14 @@ fn run_named(name: &str) -> Result<()> {
     run_all(steps().filter(|step| step.name == name))
 }
 
-fn main() -> Result<()> {
-    match Command::parse() {
+fn main() -> ExitCode {
+    // A backtrace of xtask would bury the output of the step that failed.
+    let result = run(Command::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
+    if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
         Command::Demo => run_all(staged(&[Stage::Demo])),
         Command::Test { all: false } => run_all(staged(&[Stage::Lint, Stage::Test])),
         Command::Test { all: true } => {
