@@ -13,17 +13,19 @@ from ._rule import Rule
 
 
 def judge(error: BaseException, rule: Rule | None, idempotent: bool, mark: int) -> Failure:
+    # The user's own word overrules an unsafe request and an inner policy, so neither is looked for.
+    is_users_word = rule is not None and bool(rule.classes or rule.predicate is not None)
     if isinstance(error, BaseExceptionGroup):
         if rule is not None and isinstance(error, rule.classes):
             rule = Rule((BaseException,))
         failure, *others = (judge(leaf, rule, idempotent, mark) for leaf in error.exceptions)
         for other in others:
             failure = failure.beside(other)
-        is_users_word = rule is not None and (rule.classes or rule.predicate)
         return failure if is_users_word else nested(failure, error, idempotent, mark)
 
-    failure = recognise(error, idempotent)
-    failure = nested(failure, error, idempotent, mark)
+    failure = recognise(error, idempotent or is_users_word)
+    if not is_users_word:
+        failure = nested(failure, error, idempotent, mark)
     return failure if rule is None else failure.under(rule.verdict(error))
 
 

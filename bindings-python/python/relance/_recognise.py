@@ -24,6 +24,7 @@ LONGEST_CHAIN = 32
 _REPEATABLE: _Request = ("", None, True, True, False)
 _UNREACHABLE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _SQLITE_BUSY_OR_LOCKED = (5, 6)
+_SENDING_FUNCTIONS = frozenset(function for _, function in known.SENDERS)
 _FAULTS: dict[str | None, _Fault] = {
     known.NOT_SENT: "not_sent",
     known.INTERRUPTED: "interrupted",
@@ -60,11 +61,12 @@ def _peek(subject: object, *path: str) -> Any:
 
 def _cause(error: BaseException) -> BaseException | None:
     """Never `__context__`, which may be whatever else was being handled at the time."""
-    wrapped = [error.__cause__]
+    if isinstance(error.__cause__, Exception):
+        return error.__cause__
     package = type(error).__module__
-    if package != "builtins" and (_meaning(error) or package.startswith("httpcore")):
-        wrapped += [_peek(error, "reason"), _peek(error, "kwargs"), *error.args]
-    for candidate in wrapped:
+    if package == "builtins" or not (_meaning(error) or package.startswith("httpcore")):
+        return None
+    for candidate in (_peek(error, "reason"), _peek(error, "kwargs"), *error.args):
         inner = candidate.get("error") if isinstance(candidate, dict) else candidate
         if isinstance(inner, Exception):
             return inner
@@ -133,7 +135,9 @@ def fault_of(error: BaseException) -> _Fault:
 
 def _answer(error: BaseException) -> tuple[int, Any] | None:
     """The status and the headers of the response that `error` reports."""
-    meaning, response = _meaning(error), _peek(error, "response")
+    if (meaning := _meaning(error)) not in (known.AWS, known.STATUS):
+        return None
+    response = _peek(error, "response")
     if meaning == known.AWS and isinstance(response, dict):
         metadata = response.get("ResponseMetadata", {})
         code = response.get("Error", {}).get("Code")
@@ -151,8 +155,10 @@ def _answer(error: BaseException) -> tuple[int, Any] | None:
 def _senders(error: BaseException) -> Iterator[tuple[Any, Any]]:
     """Each request that `error` shows, with the responses that redirected to it."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
+        if (function := frame.f_code.co_name) not in _SENDING_FUNCTIONS:
+            continue
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if names := known.SENDERS.get((package, frame.f_code.co_name)):
+        if names := known.SENDERS.get((package, function)):
             variables = dict(frame.f_locals)
             request, hops = names
             yield variables.get(request) or SimpleNamespace(**variables), variables.get(hops)
@@ -160,7 +166,7 @@ def _senders(error: BaseException) -> Iterator[tuple[Any, Any]]:
     yield _peek(error, "request") or _peek(error, "request_info"), hops
 
 
-def _request(chain: list[BaseException], idempotent: bool) -> _Request:
+def _request(chain: list[BaseException]) -> _Request:
     found = _REPEATABLE
     for error in filter(is_known, chain):
         for request, hops in _senders(error):
@@ -170,7 +176,7 @@ def _request(chain: list[BaseException], idempotent: bool) -> _Request:
                 request = _peek(first, "request") or _peek(first, "request_info")
             method = getattr(request, "get_method", lambda r=request: _peek(r, "method"))()
             if isinstance(method, str) and (redirected or found is _REPEATABLE):
-                found = (method, key_of(_peek(request, "headers")), idempotent, True, redirected)
+                found = (method, key_of(_peek(request, "headers")), False, True, redirected)
     return found
 
 
@@ -194,7 +200,7 @@ def recognise(error: BaseException, idempotent: bool) -> Failure:
     if isinstance(error, CircuitOpen):
         return Failure.fault(_REPEATABLE, "not_sent", error.retry_after)
     chain = _chain(error)
-    request = _request(chain, idempotent)
+    request = _REPEATABLE if idempotent else _request(chain)
     for link in chain:
         if (answer := _answer(link)) is not None:
             status, headers = answer
