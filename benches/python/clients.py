@@ -65,9 +65,11 @@ def targets() -> None:
 
     requests.adapters.HTTPAdapter.send = _answer
     plain, ours = requests.Session(), relance.requests.Session()
-    # Searching the environment for proxies would make the bare call slower, and flatter us.
+    calls = partial(plain.get, URL), partial(ours.get, URL)
+    _share("requests session, success", *calls, 2)
+    # Searching the environment for proxies is much of the bare call, and flatters us.
     plain.trust_env = ours.trust_env = False
-    _share("requests session, success", partial(plain.get, URL), partial(ours.get, URL), 2)
+    _share("The same with `trust_env=False`", *calls, 2)
 
 
 def features() -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import logging
 import sys
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
@@ -11,6 +12,7 @@ client_name, flavour, job, url = sys.argv[1:5]
 amount, spread_ms = map(int, sys.argv[5:])
 package = client_name.removesuffix(" async")
 library = importlib.import_module(package if flavour == "bare" else f"relance.{package}")
+logging.getLogger("relance").setLevel(logging.ERROR)
 
 
 def chunks() -> Iterator[bytes]:
