@@ -11,13 +11,14 @@ const env = { ...process.env, NODE_EXTRA_CA_CERTS: server.ca_file, DENO_CERT: se
 
 /** Neither runtime tells whether a Request holds a stream, so its body is sent once. */
 const HIDDEN_BODY = /^request_with_a_body_is_resent/;
-/** Deno's own fetch sends a request again when its connection drops. */
-const DROPPED =
-  /^(bodiless_post_is_sent|post_is_sent_once_after_fault|dropped_reused|four_attempts.*_fault)/;
+/** The runtime's own fetch sends a request again when a reused connection drops. */
+const DROPPED_REUSED = /^dropped_reused/;
+/** Deno's does so on a new connection too. */
+const DROPPED = /^(bodiless_post_is_sent|post_is_sent_once_after_fault|four_attempts.*_fault)/;
 
 for (const [runtime, flags, exempt] of [
-  ["bun", [], [HIDDEN_BODY]],
-  ["deno", ["run", "--allow-all", "--no-lock"], [HIDDEN_BODY, DROPPED]],
+  ["bun", [], [HIDDEN_BODY, DROPPED_REUSED]],
+  ["deno", ["run", "--allow-all", "--no-lock"], [HIDDEN_BODY, DROPPED_REUSED, DROPPED]],
 ]) {
   test(`the HTTP scenarios hold on ${runtime}`, () => {
     const parameters = [...flags, "bindings-wasm/tests/scenarios.js", "relance", server.url];
