@@ -40,7 +40,7 @@ test("each fault gives its own figures, and every chart is drawn", async (t) => 
 test("the address keeps the policy and the fault", async (t) => {
   const page = await open(t, "fault=outage");
   await page.getByLabel("Attempts").fill("7");
-  await page.getByLabel("Jitter").selectOption("none");
+  await page.getByRole("combobox", { name: "Jitter" }).selectOption("none");
   const before = await figures(page, "attempts=7&jitter=none&fault=outage");
   await page.reload();
   assert.deepEqual(await figures(page), before);

@@ -36,8 +36,9 @@ pub fn scripted(step: &Step) -> (Body, Option<u64>) {
 }
 
 async fn cut() -> io::Result<Bytes> {
-    // hyper discards what it has not flushed when a body fails.
-    tokio::time::sleep(Duration::from_millis(50)).await;
+    // hyper discards what it has not flushed when a body fails. And a busy client that reads the
+    // headers and the cut together may report no response at all.
+    tokio::time::sleep(Duration::from_millis(500)).await;
     Err(io::ErrorKind::ConnectionAborted.into())
 }
 
