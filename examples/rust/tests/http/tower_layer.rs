@@ -1,9 +1,11 @@
 use std::convert::Infallible;
+use std::sync::mpsc;
 
 use bytes::Bytes;
 use http::Request;
-use http_body_util::Empty;
 use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Empty};
+use hyper::body::Body;
 use relance::HttpRetry;
 use relance_examples::server;
 use serde_json::json;
@@ -57,4 +59,34 @@ async fn last_error_is_the_services_own() {
     let service = isolated().layer(hyper_client());
     let error = service.oneshot(get(&server().addresses().dead)).await.unwrap_err();
     assert!(error.downcast_ref::<hyper_util::client::legacy::Error>().unwrap().is_connect());
+}
+
+#[tokio::test]
+async fn body_that_was_read_ahead_tells_a_proxy_its_length_and_its_end() {
+    let script = serve(json!([{ "status": 503, "size": 1000 }]));
+    // The budget refuses a retry only after a backoff, during which the body is read.
+    let policy = quick().delay(std::time::Duration::from_millis(100)).jitter(relance::Jitter::None);
+    let policy = policy.budget(relance::Budget::new(1).unwrap()).attempts(3).build().unwrap();
+    let service = HttpRetry::new(policy).layer(hyper_client());
+    for _ in 0..4 {
+        let mut body = service.clone().oneshot(get(&script.url)).await.unwrap().into_body();
+        let mut left = 1000;
+        while left > 0 {
+            assert_eq!((body.size_hint().exact(), body.is_end_stream()), (Some(left), false));
+            left -= body.frame().await.unwrap().unwrap().into_data().unwrap().len() as u64;
+        }
+        assert_eq!((body.size_hint().exact(), body.is_end_stream()), (Some(0), true));
+    }
+}
+
+#[tokio::test]
+async fn hooks_see_the_error_and_the_budget_key_sees_the_url() {
+    let (seen, told) = mpsc::channel();
+    let urls = seen.clone();
+    let retry = isolated()
+        .budget_key(move |url, _| urls.send(url.to_owned()).map(|()| String::new()).unwrap())
+        .on_give_up(move |event| seen.send(event.error.unwrap().to_string()).unwrap());
+    let url = format!("{}/path", server().addresses().dead);
+    let error = retry.layer(hyper_client()).oneshot(get(&url)).await.unwrap_err();
+    assert_eq!(told.try_iter().collect::<Vec<_>>(), [url, error.to_string()]);
 }
