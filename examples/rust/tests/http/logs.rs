@@ -77,3 +77,15 @@ fn dry_spell_is_reported_once() {
     }
     assert_eq!(lines("dry").iter().filter(|line| line.contains("budget is dry")).count(), 1);
 }
+
+#[tokio::test]
+async fn timeout_of_a_first_attempt_and_permanent_failure_of_a_retry_are_logged() {
+    let policy = logged("late").deadline(std::time::Duration::from_millis(5)).build().unwrap();
+    policy.retry(std::future::pending::<Result<(), ()>>).await.unwrap_err();
+    let expected = r#"giving up name="late" error_type="timeout" attempt=1 reason="deadline""#;
+    assert_eq!(lines("late"), [format!("WARN relance: {expected}")]);
+
+    let policy = logged("turned").build().unwrap();
+    policy.retry_with(|attempt| Err::<(), _>(attempt.number)).when(|n| *n == 1).call().unwrap_err();
+    assert!(lines("turned")[1].ends_with(r#"attempt=2 reason="permanent""#));
+}
