@@ -7,8 +7,9 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::{Shell, TempDir, cmd};
 
+use crate::javascript::{self, node_test};
 use crate::step::{Stage, Step};
-use crate::{fault_server, javascript, python, tools};
+use crate::{fault_server, python, tools};
 
 pub const STEPS: &[Step] = &[
     Step::new(Stage::Matrix, "release-workflow", release_workflow),
@@ -37,12 +38,6 @@ fn copy_tree(sh: &Shell, from: &Path, to: &Path) -> Result<()> {
         if entry.is_dir() { copy_tree(sh, &entry, &copy)? } else { sh.copy_file(entry, copy)? }
     }
     Ok(())
-}
-
-fn node_test(sh: &Shell, files: &[&str]) -> Result<()> {
-    let node = tools::find(sh, "node")?;
-    cmd!(sh, "{node} --version").run()?;
-    Ok(cmd!(sh, "{node} --test --test-reporter=spec {files...}").run()?)
 }
 
 fn npm_tarball(sh: &Shell) -> Result<()> {

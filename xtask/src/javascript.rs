@@ -63,6 +63,13 @@ fn node(sh: &Shell, arguments: &[&str]) -> Result<()> {
     Ok(cmd!(sh, "{node} {arguments...}").run()?)
 }
 
+/// Runs test files on the Node that is first on the shell's `PATH`, and says which that is.
+pub fn node_test(sh: &Shell, files: &[&str]) -> Result<()> {
+    let node = tools::find(sh, "node")?;
+    cmd!(sh, "{node} --version").run()?;
+    Ok(cmd!(sh, "{node} --test --test-reporter=spec {files...}").run()?)
+}
+
 fn demo(sh: &Shell) -> Result<()> {
     build(sh)?;
     fault_server::provide(sh)?;
@@ -94,7 +101,7 @@ fn runtimes(sh: &Shell) -> Result<()> {
     build(sh)?;
     fault_server::provide(sh)?;
     tools::use_conda(sh, "bun-deno", &["bun", "deno"])?;
-    node(sh, &["--test", "--test-reporter=spec", "bindings-wasm/tests/runtimes.js"])
+    node_test(sh, &["bindings-wasm/tests/runtimes.js"])
 }
 
 fn bench(sh: &Shell) -> Result<()> {

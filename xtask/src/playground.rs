@@ -32,11 +32,11 @@ fn test(sh: &Shell) -> Result<()> {
     sh.set_var("PYTHON", python::develop(sh)?);
     browsers::chromium(sh)?;
     prepare(sh)?;
-    let (node, npx) = (tools::find(sh, "node")?, tools::find(sh, "npx")?);
+    let npx = tools::find(sh, "npx")?;
     cmd!(sh, "{npx} tsc").run()?;
     // Each file bundles the page into the same folder, so they take turns.
     for file in ["tests/page.test.js", "tests/snippets.test.js"] {
-        cmd!(sh, "{node} --test --test-reporter=spec {file}").run()?;
+        javascript::node_test(sh, &[file])?;
     }
     Ok(())
 }

@@ -95,8 +95,7 @@ fn web(sh: &Shell) -> Result<()> {
     javascript::install(sh)?;
     fault_server::provide(sh)?;
     browsers::chromium(sh)?;
-    let node = tools::find(sh, "node")?;
-    Ok(cmd!(sh, "{node} --test examples/rust/web/browser.test.mjs").run()?)
+    javascript::node_test(sh, &["examples/rust/web/browser.test.mjs"])
 }
 
 fn package(sh: &Shell) -> Result<()> {
