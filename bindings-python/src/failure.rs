@@ -102,7 +102,7 @@ impl Failure {
             obstacle: one.obstacle.or(other.obstacle),
             hint: one.hint.max(other.hint),
             throttled: one.throttled || other.throttled,
-            backoff: None,
+            ..one
         })
     }
 

@@ -52,27 +52,27 @@ extern crate std;
 
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 mod adapters;
+mod call;
 #[cfg(feature = "serde")]
 mod document;
+mod errors;
+mod guards;
 pub mod http;
 pub mod machine;
 mod policy;
-mod reason;
 mod run;
 mod settings;
-#[cfg(feature = "std")]
-mod shared;
 mod time;
 
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 pub use adapters::{HttpEvent, HttpRetry};
 #[cfg(feature = "tower")]
 pub use adapters::{HttpRetryService, ResponseBody};
+pub use errors::Reason;
+#[cfg(feature = "std")]
+pub use guards::shared::{Breaker, BreakerBuilder, Budget, Bulkhead};
 #[cfg(feature = "std")]
 pub use policy::Stats;
 pub use policy::{Policy, PolicyBuilder};
-pub use reason::Reason;
 pub use run::{Attempt, Event, Fallback, GaveUp, Retry, RetryFuture, RetryInfo, Timer};
 pub use settings::{Backoff, Jitter, SettingError};
-#[cfg(feature = "std")]
-pub use shared::{Breaker, BreakerBuilder, Budget, Bulkhead};

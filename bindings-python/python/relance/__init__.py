@@ -1,7 +1,7 @@
 """Retries that are bounded and jittered, and never duplicate a request or start a storm."""
 
 from ._block import Attempt
-from ._errors import BulkheadFull, CircuitOpen, GaveUp, TryAgain
+from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, TryAgain
 from ._guards import Breaker, Budget, Bulkhead
 from ._policy import Policy, retry
 from ._records import Event, RetryInfo, Stats, retry_info

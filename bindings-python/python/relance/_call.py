@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from . import _state
-from ._errors import BulkheadFull, CircuitOpen, GaveUp
+from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp
 from ._native import Failure, is_coroutine
 from ._records import ATTRIBUTE, Event, attach, given_up_since, is_news
 from ._shapes import name_of

@@ -8,7 +8,7 @@ import traceback
 from types import SimpleNamespace
 
 from . import _libraries as known
-from ._errors import CircuitOpen, TryAgain
+from ._errors.exceptions import CircuitOpen, TryAgain
 from ._native import IDEMPOTENCY_KEY, Failure
 
 TYPE_CHECKING = False

@@ -4,9 +4,10 @@ use core::time::Duration;
 
 use rand::SeedableRng;
 
-use super::budget::{Answer, Charge};
-use super::{Failure, Guards, Kind, Permit};
 use crate::Reason;
+use crate::errors::{Failure, Kind};
+use crate::guards::budget::{Answer, Charge};
+use crate::guards::{Guards, Permit};
 use crate::settings::{Random, Settings, draw};
 use crate::time::{LONGEST, Nanos, SECOND, duration, nanos};
 

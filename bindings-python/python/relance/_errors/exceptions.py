@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from . import _native
+from .. import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._types import Seconds
+    from .._types import Seconds
 
 
 class TryAgain(Exception):

@@ -21,6 +21,8 @@ pub enum Kind {
     Permanent,
     /// The attempt worked and asks for another: `until` is not met yet, or `TryAgain`.
     Pending,
+    /// A framework's way to steer its own code. It passes through, unless the user asks for it.
+    ControlFlow,
 }
 
 /// Which failures the user wants retried.
@@ -55,7 +57,7 @@ pub enum Outcome {
     Failure,
     /// A permanent error, or an attempt that was never made: it counts for neither side.
     Neutral,
-    /// Cancelled in flight. The budget pays for it, and the breaker ignores it.
+    /// Cancelled in flight, or blameless. The budget pays for it, and the breaker ignores it.
     Cancelled,
 }
 
@@ -78,6 +80,11 @@ pub struct Failure {
     pub hint: Option<Duration>,
     /// Whether it was a 429, which makes the call more patient with a dry budget.
     pub throttled: bool,
+    /// The dependency works, though it turned this attempt down, as with a deadlock. The breaker
+    /// ignores it.
+    pub blameless: bool,
+    /// Whether it waited in vain for an answer, which is how overload shows.
+    pub timed_out: bool,
     /// The delay from a backoff function of the user's. It is still capped and jittered.
     pub backoff: Option<Duration>,
 }
@@ -90,7 +97,15 @@ impl Failure {
     /// assert_eq!(Failure::new(Kind::Unknown).hint, None);
     /// ```
     pub const fn new(kind: Kind) -> Self {
-        Self { kind, obstacle: None, hint: None, throttled: false, backoff: None }
+        Self {
+            kind,
+            obstacle: None,
+            hint: None,
+            throttled: false,
+            blameless: false,
+            timed_out: false,
+            backoff: None,
+        }
     }
 
     /// Notes that an inner policy gave up on this failure during the attempt, so that nested
@@ -120,6 +135,7 @@ impl Failure {
         match (rule, self.kind) {
             (_, Kind::Pending) => self,
             (Rule::Custom(true), _) => Self { kind: Kind::Transient, obstacle: None, ..self },
+            (_, Kind::ControlFlow) => self,
             (Rule::Custom(false), _) | (Rule::Transient, Kind::Unknown) => {
                 Self { kind: Kind::Permanent, ..self }
             }
@@ -135,7 +151,7 @@ impl Failure {
     /// ```
     pub const fn stop_reason(&self) -> Option<Reason> {
         match self.kind {
-            Kind::Permanent => Some(Reason::Permanent),
+            Kind::Permanent | Kind::ControlFlow => Some(Reason::Permanent),
             _ => self.obstacle,
         }
     }
@@ -148,8 +164,9 @@ impl Failure {
     /// ```
     pub const fn outcome(&self) -> Outcome {
         match self.kind {
+            Kind::Transient | Kind::Unknown if self.blameless => Outcome::Cancelled,
             Kind::Transient | Kind::Unknown => Outcome::Failure,
-            Kind::Permanent => Outcome::Neutral,
+            Kind::Permanent | Kind::ControlFlow => Outcome::Neutral,
             Kind::Pending => Outcome::Success,
         }
     }

@@ -46,25 +46,9 @@
 //! assert_eq!(result, Ok(42));
 //! ```
 
-mod attempts;
-mod breaker;
-mod budget;
-mod budget_table;
-mod bulkhead;
-mod failure;
-mod guards;
-mod window;
-
-pub use attempts::{Admission, Attempts, Decision, schedule};
-pub use breaker::{BreakerState, Circuit};
-pub use budget::BudgetState;
-pub use budget_table::BudgetTable;
-pub use bulkhead::BulkheadState;
-pub use failure::{Failure, Kind, Outcome, Rule};
-pub use guards::{Guards, LocalGuards, Permit, Refusal};
-
+pub use crate::call::*;
+pub use crate::errors::*;
+pub use crate::guards::*;
 pub use crate::settings::{
     BreakerSettings, Draft, Naming, Setting, Settings, Value, unknown_setting,
 };
-#[cfg(feature = "std")]
-pub use crate::shared::{SharedGuards, fresh_seed, monotonic_now};

@@ -4,8 +4,8 @@ use core::time::Duration;
 
 use rand::SeedableRng;
 
-use super::Outcome;
 use super::window::Window;
+use crate::errors::Outcome;
 use crate::settings::{BreakerSettings, Random, SettingError, draw};
 use crate::time::{Nanos, nanos, power, scale};
 
@@ -128,7 +128,7 @@ impl BreakerState {
     }
 
     /// For how long it is certain to refuse.
-    pub(super) fn shut_for(&self, now: Nanos) -> Nanos {
+    pub(crate) fn shut_for(&self, now: Nanos) -> Nanos {
         match self.circuit {
             Circuit::Open => self.until.saturating_sub(now),
             Circuit::ForcedOpen => Nanos::MAX,

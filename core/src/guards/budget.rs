@@ -1,6 +1,6 @@
 //! The retry budget: only failed retries cost, and when it is dry, calls back off together.
 
-use super::Outcome;
+use crate::errors::Outcome;
 use crate::settings::{Problem, Setting, SettingError, Value};
 use crate::time::{MILLISECOND, Nanos, SECOND};
 
@@ -20,13 +20,13 @@ const LONGEST_WINDOW: Nanos = 30 * SECOND;
 
 /// What an attempt owes the budget, and is owed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Charge {
+pub(crate) enum Charge {
     First,
     Retry,
     RetryWithDeposit,
 }
 
-pub(super) enum Answer {
+pub(crate) enum Answer {
     Send(Charge),
     Probe { begins_spell: bool },
     Dry { window: Nanos },
@@ -90,7 +90,7 @@ impl BudgetState {
         self.spell.filter(|spell| now.saturating_sub(spell.last_dry) < quiet)
     }
 
-    pub(super) fn ask(&mut self, now: Nanos) -> Answer {
+    pub(crate) fn ask(&mut self, now: Nanos) -> Answer {
         if self.is_idle(now) {
             self.level = self.capacity;
         }

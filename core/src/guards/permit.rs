@@ -5,8 +5,8 @@ use core::time::Duration;
 use super::breaker::Pass;
 use super::budget::Charge;
 use super::bulkhead::Slot;
-use super::{BreakerState, BudgetState, BulkheadState, Outcome};
-use crate::Reason;
+use super::{BreakerState, BudgetState, BulkheadState};
+use crate::errors::{Outcome, Reason};
 use crate::time::{duration, nanos};
 
 /// How a host reaches the state that its calls share. Each method runs `update` on that state, or
@@ -130,7 +130,7 @@ impl Permit {
     }
 
     #[inline]
-    pub(super) fn acquire(
+    pub(crate) fn acquire(
         guards: &mut impl Guards,
         charge: Charge,
         clock: impl FnOnce() -> Duration,

@@ -1,0 +1,1 @@
+"""Our exceptions, and the facts that other libraries' errors hold."""
