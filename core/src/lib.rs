@@ -50,29 +50,19 @@
 #[cfg(feature = "std")]
 extern crate std;
 
-#[cfg(any(feature = "reqwest", feature = "tower"))]
-mod adapters;
 mod call;
-#[cfg(feature = "serde")]
-mod document;
+#[cfg(feature = "std")]
+mod clock;
 mod errors;
 mod guards;
+mod host;
 pub mod http;
 pub mod machine;
-mod policy;
-mod run;
 mod settings;
 mod time;
 
-#[cfg(any(feature = "reqwest", feature = "tower"))]
-pub use adapters::{HttpEvent, HttpRetry};
-#[cfg(feature = "tower")]
-pub use adapters::{HttpRetryService, ResponseBody};
 pub use errors::Reason;
 #[cfg(feature = "std")]
 pub use guards::shared::{Breaker, BreakerBuilder, Budget, Bulkhead};
-#[cfg(feature = "std")]
-pub use policy::Stats;
-pub use policy::{Policy, PolicyBuilder};
-pub use run::{Attempt, Event, Fallback, GaveUp, Retry, RetryFuture, RetryInfo, Timer};
+pub use host::*;
 pub use settings::{Backoff, Jitter, SettingError};

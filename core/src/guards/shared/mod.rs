@@ -12,8 +12,8 @@ pub use breaker::{Breaker, BreakerBuilder};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
 
+pub use crate::clock::monotonic_now;
 use crate::machine::{BreakerState, BudgetState, BulkheadState, Guards};
-pub use crate::run::timer::monotonic_now;
 
 /// A seed from the operating system. No generator is kept, so forked processes do not share one.
 ///

@@ -5,24 +5,22 @@
 
 mod blocking;
 pub(crate) mod call;
-mod event;
 mod fallback;
 mod future;
 mod gave_up;
 mod hooks;
 mod judge;
-pub(crate) mod log;
 #[cfg(feature = "std")]
 pub(crate) mod nested;
-pub(crate) mod recognise;
 mod retry;
 pub(crate) mod timer;
 #[cfg(all(feature = "web", target_family = "wasm"))]
 mod web;
 
-pub use event::{Attempt, Event, RetryInfo};
 pub use fallback::Fallback;
 pub use future::RetryFuture;
 pub use gave_up::GaveUp;
 pub use retry::Retry;
 pub use timer::Timer;
+
+use super::observe::{Attempt, Event, RetryInfo};

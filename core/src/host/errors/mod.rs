@@ -10,7 +10,7 @@ pub type View<E> = fn(&E) -> Option<&(dyn Error + 'static)>;
 /// The view of a type with no bounds. Rust cannot ask whether it is an [`Error`], only whether it
 /// is one of a list.
 #[cfg_attr(not(feature = "std"), expect(unused_variables))]
-pub(super) fn well_known<E: 'static>(error: &E) -> Option<&(dyn Error + 'static)> {
+pub(crate) fn well_known<E: 'static>(error: &E) -> Option<&(dyn Error + 'static)> {
     #[cfg(feature = "std")]
     {
         use std::boxed::Box;
@@ -43,7 +43,7 @@ pub(super) fn well_known<E: 'static>(error: &E) -> Option<&(dyn Error + 'static)
 
 /// The failure that an operation's error amounts to.
 #[cfg_attr(not(feature = "std"), expect(unused_variables))]
-pub(super) fn failure(error: Option<&(dyn Error + 'static)>) -> Failure {
+pub(crate) fn failure(error: Option<&(dyn Error + 'static)>) -> Failure {
     #[cfg(feature = "std")]
     if let Some(error) = error {
         // No error here shows its request's method, so the operation is taken to be repeatable.
@@ -73,7 +73,7 @@ pub(crate) mod chain {
     /// An error can name itself as its source.
     const DEEPEST_CAUSE: usize = 32;
 
-    pub(super) fn causes(error: Cause<'_>) -> impl Iterator<Item = Cause<'_>> {
+    pub(crate) fn causes(error: Cause<'_>) -> impl Iterator<Item = Cause<'_>> {
         // `io::Error::source` skips the error that it wraps.
         core::iter::successors(Some(error), |&cause| match cause.downcast_ref::<io::Error>() {
             Some(error) => error.get_ref().map(|wrapped| wrapped as Cause<'_>),
@@ -111,7 +111,7 @@ pub(crate) mod chain {
 
     /// The middleware's error is transparent: its source skips reqwest's.
     #[cfg(feature = "reqwest")]
-    pub(super) fn reqwest(cause: Cause<'_>) -> Option<&reqwest::Error> {
+    pub(crate) fn reqwest(cause: Cause<'_>) -> Option<&reqwest::Error> {
         match cause.downcast_ref() {
             Some(reqwest_middleware::Error::Reqwest(error)) => Some(error),
             _ => cause.downcast_ref(),

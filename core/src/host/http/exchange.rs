@@ -14,14 +14,14 @@ use http_body::Body;
 
 use super::body::ResponseBody;
 use super::{HttpEvent, HttpRetry};
+use crate::host::call::call::{Call, Step};
+use crate::host::call::nested::Claim;
+use crate::host::call::timer::Runtime;
+use crate::host::errors::chain;
+use crate::host::observe::log::Subject;
+use crate::host::settings::Level;
 use crate::http::{FIRST_ERROR_STATUS, Fault, IDEMPOTENCY_KEY, Request};
 use crate::machine::{Failure, Kind, Outcome, Rule};
-use crate::policy::Level;
-use crate::run::call::{Call, Step};
-use crate::run::log::Subject;
-use crate::run::nested::Claim;
-use crate::run::recognise::chain;
-use crate::run::timer::Runtime;
 use crate::{Event, GaveUp, RetryInfo, Timer};
 
 /// One request, and the client that sends it.

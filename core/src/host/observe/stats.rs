@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU64, AtomicUsize};
 use std::boxed::Box;
 use std::sync::OnceLock;
 
-use super::Policy;
+use crate::Policy;
 use crate::Reason;
 
 const LANES: usize = 128;

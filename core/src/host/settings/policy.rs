@@ -1,19 +1,12 @@
 //! A policy: the settings, and with `std` what the calls through it share.
 
-mod builder;
-#[cfg(feature = "std")]
-mod shared;
-#[cfg(feature = "std")]
-mod stats;
-
 use core::time::Duration;
 
-pub use builder::PolicyBuilder;
+use super::PolicyBuilder;
 #[cfg(feature = "std")]
-use shared::Attachments;
+use super::shared::Attachments;
 #[cfg(feature = "std")]
-pub use stats::Stats;
-
+use crate::host::observe::stats;
 use crate::machine::{self, Settings};
 
 /// How often, how soon and for how long to retry. Make it once and share it: clones count into the
@@ -27,7 +20,7 @@ use crate::machine::{self, Settings};
 #[derive(Clone, Debug)]
 pub struct Policy {
     settings: Settings,
-    attachments: Attachments,
+    pub(super) attachments: Attachments,
     /// It has neither a guard nor a time limit, so a first attempt needs no state.
     pub(crate) is_plain: bool,
     #[cfg(feature = "std")]
@@ -44,7 +37,7 @@ pub(crate) enum Level {
 }
 
 impl Policy {
-    fn new(settings: Settings, attachments: Attachments) -> Self {
+    pub(super) fn new(settings: Settings, attachments: Attachments) -> Self {
         Self {
             is_plain: !settings.has_time_limit() && !attachments.has_guard(),
             settings,
@@ -112,7 +105,7 @@ impl From<Settings> for Policy {
 
 #[cfg(not(feature = "std"))]
 #[derive(Clone, Debug, Default)]
-struct Attachments {}
+pub(super) struct Attachments {}
 
 #[cfg(not(feature = "std"))]
 impl Attachments {

@@ -37,7 +37,7 @@ pub trait Timer {
     /// breaker must use the same one. See [`Timer`].
     #[cfg(feature = "std")]
     fn now(&self) -> Duration {
-        monotonic_now()
+        crate::clock::monotonic_now()
     }
 
     /// The time since any fixed instant, on a monotonic clock. See [`Timer`].
@@ -82,7 +82,7 @@ impl Timer for Runtime {
     }
 
     fn now(&self) -> Duration {
-        reading(tokio::time::Instant::now().into_std())
+        crate::clock::reading(tokio::time::Instant::now().into_std())
     }
 }
 
@@ -95,35 +95,5 @@ impl<F: FnMut(Duration) -> S, S> Timer for SleepFn<F> {
 
     fn sleep(&mut self, delay: Duration) -> S {
         (self.0)(delay)
-    }
-}
-
-/// The time since a fixed instant, on the monotonic clock.
-///
-/// ```
-/// use relance::machine::monotonic_now;
-///
-/// assert!(monotonic_now() <= monotonic_now());
-/// ```
-#[cfg(feature = "std")]
-pub fn monotonic_now() -> Duration {
-    #[cfg(all(feature = "web", target_family = "wasm"))]
-    return super::web::now();
-    #[cfg(not(all(feature = "web", target_family = "wasm")))]
-    reading(std::time::Instant::now())
-}
-
-#[cfg(all(feature = "std", not(all(feature = "web", target_family = "wasm"))))]
-fn reading(instant: std::time::Instant) -> Duration {
-    use std::sync::LazyLock;
-    use std::time::Instant;
-
-    static FIRST_READ: LazyLock<Instant> = LazyLock::new(Instant::now);
-    /// A paused tokio clock can stand before the first read.
-    const HEAD_START: Duration = Duration::from_secs(3600);
-
-    match instant.checked_duration_since(*FIRST_READ) {
-        Some(since) => HEAD_START + since,
-        None => HEAD_START.saturating_sub(*FIRST_READ - instant),
     }
 }

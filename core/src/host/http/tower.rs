@@ -21,8 +21,8 @@ use tower_service::Service;
 use super::exchange::Exchange;
 use super::{HttpRetry, ResponseBody};
 use crate::GaveUp;
+use crate::host::errors::chain;
 use crate::http::Fault;
-use crate::run::recognise::chain;
 
 type BoxError = Box<dyn Error + Send + Sync>;
 

@@ -23,7 +23,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub(super) const FIRST: Self = Self { number: 1, timeout: None };
+    pub(crate) const FIRST: Self = Self { number: 1, timeout: None };
 }
 
 /// A failed attempt, as `on_retry` and `on_give_up` see it. It has neither an error nor a result

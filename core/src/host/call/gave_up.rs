@@ -3,8 +3,8 @@ use core::error::Error;
 use core::fmt;
 
 use super::RetryInfo;
-use super::recognise::View;
 use crate::Reason;
+use crate::host::errors::View;
 
 /// The error of a call that did not succeed: the last failure, the attempt count and the reason.
 ///

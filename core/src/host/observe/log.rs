@@ -31,7 +31,7 @@ macro_rules! report {
     };
 }
 
-pub(super) fn retry(policy: &Policy, subject: Subject<'_>, attempt: u32, delay: Duration) {
+pub(crate) fn retry(policy: &Policy, subject: Subject<'_>, attempt: u32, delay: Duration) {
     let delay_ms = delay.as_secs_f64() * 1000.0;
     if subject.is_pending {
         report!(debug, policy, subject, attempt, delay_ms, "polling again");
@@ -40,7 +40,7 @@ pub(super) fn retry(policy: &Policy, subject: Subject<'_>, attempt: u32, delay: 
     }
 }
 
-pub(super) fn give_up(policy: &Policy, subject: Subject<'_>, info: RetryInfo) {
+pub(crate) fn give_up(policy: &Policy, subject: Subject<'_>, info: RetryInfo) {
     let (attempt, reason) = (info.attempts, info.reason.as_str());
     // A 404 on the first attempt is the caller's business.
     if attempt > 1 || info.reason != crate::Reason::Permanent {
@@ -48,6 +48,6 @@ pub(super) fn give_up(policy: &Policy, subject: Subject<'_>, info: RetryInfo) {
     }
 }
 
-pub(super) fn dry_spell(policy: &Policy, subject: Subject<'_>) {
+pub(crate) fn dry_spell(policy: &Policy, subject: Subject<'_>) {
     report!(warn, policy, subject, "the retry budget is dry");
 }

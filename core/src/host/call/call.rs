@@ -4,10 +4,10 @@ use core::pin::{Pin, pin};
 use core::task::{Context, Poll};
 use core::time::Duration;
 
-use super::log::{self, Subject};
 use super::{Attempt, Event, RetryInfo, Timer};
+use crate::host::observe::log::{self, Subject};
+use crate::host::settings::Level;
 use crate::machine::{Admission, Attempts, Decision, Failure, Outcome, Permit, Settings};
-use crate::policy::Level;
 use crate::{Policy, Reason};
 
 /// What a loop does next.

@@ -5,7 +5,7 @@ use core::error::Error;
 use core::time::Duration;
 
 use super::Event;
-use super::recognise::View;
+use crate::host::errors::View;
 use crate::machine::Rule;
 
 /// Each option answers one of these, and a pair combines two.

@@ -6,10 +6,10 @@ use core::time::Duration;
 use super::call::{Call, Step};
 use super::gave_up::{Account, Last};
 use super::hooks::{Goal, Hooks};
-use super::log::Subject;
-use super::recognise::{self, View};
 use super::{Event, GaveUp, RetryInfo, Timer};
 use crate::Policy;
+use crate::host::errors::{self, View};
+use crate::host::observe::log::Subject;
 use crate::machine::{Failure, Kind, Outcome, Rule, Settings};
 
 pub(super) type Verdict<T, E, U> = Result<T, GaveUp<E, <U as Goal<T>>::Pending>>;
@@ -68,7 +68,7 @@ impl<'p, T, E: 'static, S: Timer, H: Hooks<T, E>, U: Goal<T>> Judge<'p, T, E, S,
         let (recognised, rule) = match &last {
             Some(Last::Error(error)) => {
                 let hint = self.hooks.hint(error);
-                let failure = Failure { hint, ..recognise::failure(self.view()(error)) };
+                let failure = Failure { hint, ..errors::failure(self.view()(error)) };
                 (failure, self.hooks.rule(error))
             }
             Some(Last::Pending(_)) => (Failure::new(Kind::Pending), None),
@@ -135,7 +135,7 @@ impl<'p, T, E: 'static, S: Timer, H: Hooks<T, E>, U: Goal<T>> Judge<'p, T, E, S,
     }
 
     fn view(&self) -> View<E> {
-        self.hooks.view().unwrap_or(recognise::well_known)
+        self.hooks.view().unwrap_or(errors::well_known)
     }
 
     fn subject(&self) -> Subject<'static> {

@@ -15,7 +15,7 @@ pub(super) struct Attachments {
 }
 
 impl Attachments {
-    pub(super) fn has_guard(&self) -> bool {
+    pub(crate) fn has_guard(&self) -> bool {
         self.budget.is_some() || self.breaker.is_some() || self.bulkhead.is_some()
     }
 }

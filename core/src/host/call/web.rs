@@ -1,14 +1,15 @@
-//! The clock and the timers of a page, a worker or any other JavaScript host.
+//! The timers of a page, a worker or any other JavaScript host.
 
 use core::pin::Pin;
 use core::task::{Context, Poll};
 use core::time::Duration;
 
-use js_sys::wasm_bindgen::{JsCast, JsValue, UnwrapThrowExt};
-use js_sys::{Array, Function, Promise, Reflect, global};
+use js_sys::wasm_bindgen::JsValue;
+use js_sys::{Array, Promise, global};
 use wasm_bindgen_futures::JsFuture;
 
 use super::timer::{Runtime, Timer};
+use crate::clock::web::invoke;
 
 impl Timer for Runtime {
     type Sleep = Timeout;
@@ -45,18 +46,4 @@ impl Drop for Timeout {
         // A `JsFuture` frees its callbacks only when its promise settles.
         invoke(&self.settle, "call", &Array::new());
     }
-}
-
-pub(super) fn now() -> Duration {
-    let millis = invoke(&property(&global(), "performance"), "now", &Array::new());
-    Duration::from_secs_f64(millis.as_f64().unwrap_throw() / 1000.0)
-}
-
-fn property(object: &JsValue, name: &str) -> JsValue {
-    Reflect::get(object, &name.into()).expect_throw(name)
-}
-
-fn invoke(object: &JsValue, method: &str, arguments: &Array) -> JsValue {
-    let function: Function = property(object, method).unchecked_into();
-    function.apply(object, arguments).expect_throw(method)
 }

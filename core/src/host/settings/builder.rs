@@ -1,6 +1,10 @@
 use core::time::Duration;
 
-use super::{Attachments, Policy};
+use super::Policy;
+#[cfg(not(feature = "std"))]
+use super::policy::Attachments;
+#[cfg(feature = "std")]
+use super::shared::Attachments;
 use crate::machine::{Draft, Setting, Value};
 use crate::{Backoff, Jitter, SettingError};
 

@@ -1,0 +1,18 @@
+//! The Rust host: it runs operations and requests, and does what the core decides.
+
+mod call;
+mod errors;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+mod http;
+mod observe;
+mod settings;
+
+pub use call::{Fallback, GaveUp, Retry, RetryFuture, Timer};
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub use http::{HttpEvent, HttpRetry};
+#[cfg(feature = "tower")]
+pub use http::{HttpRetryService, ResponseBody};
+#[cfg(feature = "std")]
+pub use observe::Stats;
+pub use observe::{Attempt, Event, RetryInfo};
+pub use settings::{Policy, PolicyBuilder};
