@@ -37,7 +37,9 @@ function writeTypes() {
   const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
   execFileSync(process.execPath, [tsc], { stdio: "inherit" });
   const files = readdirSync("dist/types", { recursive: true });
-  const pending = new Set(["index", "otel", "testing"].map((name) => `${name}.d.ts`));
+  const pending = new Set(
+    ["index", "observe/otel", "observe/testing"].map((name) => `${name}.d.ts`),
+  );
   for (const file of pending) {
     const text = readFileSync(join("dist/types", file), "utf8");
     for (const [, path] of text.matchAll(/"(\.[^"]+)\.js"/g)) {
@@ -50,7 +52,6 @@ function writeTypes() {
   for (const file of files.filter((file) => file.endsWith(".ts") && !pending.has(file))) {
     rmSync(join("dist/types", file));
   }
-  rmSync("dist/types/engine", { recursive: true });
 }
 
 rmSync("dist", { recursive: true, force: true });
@@ -59,8 +60,8 @@ writeTypes();
 for (const extension of ["js", "cjs"]) {
   bundle(`index.${extension}`, "index");
   bundle(`no-wasm.${extension}`, "index", "fallback");
-  bundle(`otel.${extension}`, "otel");
-  bundle(`testing.${extension}`, "testing");
+  bundle(`otel.${extension}`, "observe/otel");
+  bundle(`testing.${extension}`, "observe/testing");
 }
 bundle("node.js", "index", "files");
 copyFileSync("js/generated/core.wasm", "dist/core.wasm");

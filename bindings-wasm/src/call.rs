@@ -42,7 +42,7 @@ pub fn first() -> f64 {
     }
 }
 
-/// Gives back what the attempt held. `ending` is an `Ending` of `js/ledger.ts`.
+/// Gives back what the attempt held. `ending` is an `Ending` of `js/call/ledger.ts`.
 #[wasm_bindgen]
 pub fn settle(ending: u32) {
     let outcome = match ending {

@@ -32,7 +32,7 @@ pub fn answered(status: u16, wall_clock: f64) {
     FAILURE.put(failure.unwrap_or(Failure::new(Kind::Unknown)));
 }
 
-/// The request, or the function, failed with a `Fault` of `js/faults.ts`.
+/// The request, or the function, failed with a `Fault` of `js/errors/faults.ts`.
 #[wasm_bindgen]
 pub fn failed(fault: u32, hint: f64) {
     let failed = |fault| REQUEST.with(|request| request.failed(fault));
@@ -46,7 +46,7 @@ pub fn failed(fault: u32, hint: f64) {
     FAILURE.put(Failure { hint: optional_duration(hint), ..failure });
 }
 
-/// Applies a `Rule` of `js/faults.ts`, and tells whether a retry is still possible. `inner` is the
+/// Applies a `Rule` of `js/errors/faults.ts`, and tells whether a retry is still possible. `inner` is the
 /// index of the reason for which an inner policy gave up, or -1.
 #[wasm_bindgen]
 pub fn judge(rule: u32, inner: i32) -> bool {

@@ -1,4 +1,4 @@
-//! What the module asks of JavaScript. `js/core.ts` is the other side.
+//! What the module asks of JavaScript. `js/engine/core.ts` is the other side.
 
 use core::mem::MaybeUninit;
 use core::time::Duration;

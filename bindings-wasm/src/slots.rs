@@ -54,7 +54,7 @@ pub static TABLE: Slot<BudgetTable> = Slot::empty();
 pub static BREAKER: Slot<BreakerState> = Slot::empty();
 pub static BULKHEAD: Slot<BulkheadState> = Slot::empty();
 
-/// The address at which a slot starts, or ends. They are numbered as `Slot` in `js/state.ts`.
+/// The address at which a slot starts, or ends. They are numbered as `Slot` in `js/engine/state.ts`.
 #[wasm_bindgen]
 pub fn bound(slot: u32, end: bool) -> usize {
     let (start, size) = match slot {

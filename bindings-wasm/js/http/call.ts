@@ -1,11 +1,11 @@
-import { Call } from "../call.js";
-import { core } from "../core.js";
-import { GaveUp } from "../errors.js";
-import { Fault, faultOf, Rule, reportRequest, reportResponse, safely } from "../faults.js";
-import { remember } from "../info.js";
-import type { Plan } from "../plan.js";
-import { either } from "../signals.js";
-import type { Attempt } from "../types.js";
+import { Call } from "../call/call.js";
+import type { Plan } from "../call/plan.js";
+import { either } from "../call/signals.js";
+import type { Attempt } from "../call/types.js";
+import { core } from "../engine/core.js";
+import { GaveUp } from "../errors/classes.js";
+import { Fault, faultOf, Rule, reportRequest, reportResponse, safely } from "../errors/faults.js";
+import { remember } from "../observe/info.js";
 import { close, type Snapshot } from "./request.js";
 import type { Fetch, HttpOptions } from "./types.js";
 

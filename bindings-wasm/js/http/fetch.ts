@@ -1,9 +1,9 @@
-import { Budget } from "../budget.js";
-import { core } from "../core.js";
-import { type AnyOptions, Plan, type Vocabulary, vocabulary } from "../plan.js";
-import { Policy } from "../policy.js";
-import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../refusals.js";
-import { shared } from "../shared.js";
+import { type AnyOptions, Plan, type Vocabulary, vocabulary } from "../call/plan.js";
+import { Policy } from "../call/policy.js";
+import { core } from "../engine/core.js";
+import { shared } from "../engine/realm.js";
+import { Budget } from "../guards/budget.js";
+import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../settings/checks.js";
 import { HttpCall } from "./call.js";
 import { Snapshot } from "./request.js";
 import type { Fetch, FetchOptions, HttpOptions, Input, RetryInit } from "./types.js";

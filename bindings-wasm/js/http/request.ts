@@ -1,6 +1,6 @@
 // Keeps a request as it was at the call, so that every attempt carries the same content.
 
-import { header, type Thrown } from "../faults.js";
+import { header, type Thrown } from "../errors/faults.js";
 import type { Input, RetryInit } from "./types.js";
 
 /** A class can keep these in getters that no loop finds. */

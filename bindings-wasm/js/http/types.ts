@@ -1,5 +1,5 @@
-import type { Policy } from "../policy.js";
-import type { Options } from "../types.js";
+import type { Policy } from "../call/policy.js";
+import type { Options } from "../call/types.js";
 
 export type Input = string | URL | Request;
 

@@ -1,7 +1,7 @@
-import { core, freshSeed, numeric } from "./core.js";
-import { copyOptions, refused, unknown } from "./refusals.js";
-import { type Simulation, shared } from "./shared.js";
-import { Slot, State } from "./state.js";
+import { core, freshSeed, numeric } from "../engine/core.js";
+import { type Simulation, shared } from "../engine/realm.js";
+import { Slot, State } from "../engine/state.js";
+import { copyOptions, refused, unknown } from "../settings/checks.js";
 
 export interface BudgetOptions {
   /** How many failed retries it pays for. Default: 50. */

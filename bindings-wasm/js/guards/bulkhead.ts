@@ -1,6 +1,6 @@
-import { core, numeric } from "./core.js";
-import { refused } from "./refusals.js";
-import { Slot, State } from "./state.js";
+import { core, numeric } from "../engine/core.js";
+import { Slot, State } from "../engine/state.js";
+import { refused } from "../settings/checks.js";
 
 /** Bounds the attempts in flight, and refuses the rest at once. A waiting call holds no slot. */
 export class Bulkhead {

@@ -1,6 +1,6 @@
-import { answer, core, freshSeed, List, names, numeric } from "./core.js";
-import { check, copyOptions, FUNCTION, refused, unknown } from "./refusals.js";
-import { Slot, State } from "./state.js";
+import { answer, core, freshSeed, List, names, numeric } from "../engine/core.js";
+import { Slot, State } from "../engine/state.js";
+import { check, copyOptions, FUNCTION, refused, unknown } from "../settings/checks.js";
 
 export type Circuit = "closed" | "open" | "half_open" | "forced_open";
 

@@ -1,6 +1,6 @@
 // The errors for bad settings. The core words those for its own settings.
 
-import { answer, core, load, offer } from "./core.js";
+import { answer, core, load, offer } from "../engine/core.js";
 
 /** What an option must be, and the test of it. */
 export type Check = [expected: string, test: (value: unknown) => boolean];

@@ -1,7 +1,7 @@
 // Recognises the errors of runtimes and HTTP libraries, without importing any, and hands the facts
 // to the core, which alone knows what to do about them.
 
-import { core, numeric, offer } from "./core.js";
+import { core, numeric, offer } from "../engine/core.js";
 
 /** As numbered in `src/failure.rs`. */
 export enum Fault {

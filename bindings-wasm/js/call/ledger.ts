@@ -1,7 +1,7 @@
-import type { Circuit } from "./breaker.js";
-import { answer, core, freshSeed } from "./core.js";
+import { answer, core, freshSeed } from "../engine/core.js";
+import { Slot, State } from "../engine/state.js";
+import type { Circuit } from "../guards/breaker.js";
 import type { Plan } from "./plan.js";
-import { Slot, State } from "./state.js";
 
 /** How an attempt ended, as numbered in `src/call.rs`. */
 export enum Ending {

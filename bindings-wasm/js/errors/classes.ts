@@ -1,4 +1,4 @@
-import { copyOptions, describe, unknown } from "./refusals.js";
+import { copyOptions, describe, unknown } from "../settings/checks.js";
 
 /** Throw it to ask for another attempt, whatever `retryOn` says. The policy's limits still hold. */
 export class TryAgain extends Error {

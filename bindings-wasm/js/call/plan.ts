@@ -1,10 +1,11 @@
-import { Breaker } from "./breaker.js";
-import { Budget } from "./budget.js";
-import { Bulkhead } from "./bulkhead.js";
-import { List, names } from "./core.js";
-import { BOOLEAN, type Check, check, FUNCTION, unknown } from "./refusals.js";
-import { commit, stage } from "./settings.js";
-import type { Options, Stats } from "./types.js";
+import { List, names } from "../engine/core.js";
+import { Breaker } from "../guards/breaker.js";
+import { Budget } from "../guards/budget.js";
+import { Bulkhead } from "../guards/bulkhead.js";
+import type { Stats } from "../observe/types.js";
+import { BOOLEAN, type Check, check, FUNCTION, unknown } from "../settings/checks.js";
+import { commit, stage } from "../settings/send.js";
+import type { Options } from "./types.js";
 
 /** Each option's name, with the index of the core's setting or else our own check. */
 export type Vocabulary = Record<string, number | Check>;

@@ -1,4 +1,4 @@
-import { now, type Simulation, shared } from "./shared.js";
+import { now, type Simulation, shared } from "../engine/realm.js";
 
 export interface VirtualTimeOptions {
   /** The share of attempts that fail without running, from 0 to 1. Default: 0. */

@@ -1,8 +1,8 @@
 // Loads the Rust core on first use, and carries text to and from it. `src/host.rs` is the other side.
 
 import { instantiate } from "#engine";
-import type { Core } from "./engine/types.js";
-import { now } from "./shared.js";
+import { now } from "./realm.js";
+import type { Core } from "./types.js";
 
 /** Gives the text, or the item of a list, that the core asks for. */
 type Offer = (name: string) => unknown;

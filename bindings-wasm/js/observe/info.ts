@@ -1,6 +1,6 @@
-import { List, names } from "./core.js";
-import { causes } from "./faults.js";
-import { shared } from "./shared.js";
+import { List, names } from "../engine/core.js";
+import { shared } from "../engine/realm.js";
+import { causes } from "../errors/faults.js";
 import type { RetryInfo } from "./types.js";
 
 /** How the call that gave this error or response went, or undefined if no attempt failed. */

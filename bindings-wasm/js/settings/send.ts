@@ -1,9 +1,10 @@
 // The core has one policy's settings in force at a time. Call after call brings the same ones, so
 // they are sent, and validated, only when they differ.
 
-import { core, List, names, numeric, offer } from "./core.js";
-import type { AnyOptions } from "./plan.js";
-import { refused } from "./refusals.js";
+import { core, List, names, numeric, offer } from "../engine/core.js";
+import { refused } from "./checks.js";
+
+type AnyOptions = { until?: unknown; statuses?: readonly number[] | undefined };
 
 const NOTHING = -1;
 const POLLS = 1 << 29;

@@ -1,5 +1,5 @@
 import { type Attributes, metrics, trace } from "@opentelemetry/api";
-import { type Observer, shared } from "./shared.js";
+import { type Observer, shared } from "../engine/realm.js";
 
 /** Of an error only its type is recorded: a message can hold a secret. */
 function errorType(error: unknown): string {

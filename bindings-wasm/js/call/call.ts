@@ -1,15 +1,23 @@
+import { core, List, names } from "../engine/core.js";
+import { now, shared } from "../engine/realm.js";
+import { BulkheadFull, CircuitOpen, GaveUp } from "../errors/classes.js";
+import {
+  isCancellation,
+  Rule,
+  reportError,
+  reportPending,
+  safely,
+  type Thrown,
+} from "../errors/faults.js";
+import { innerReason, remember } from "../observe/info.js";
+import type { Reason, RetryEvent, RetryInfo } from "../observe/types.js";
+import { describe } from "../settings/checks.js";
 import { invoke, LazyAttempt } from "./attempt.js";
-import { core, List, names } from "./core.js";
-import { BulkheadFull, CircuitOpen, GaveUp } from "./errors.js";
-import { isCancellation, Rule, reportError, reportPending, safely, type Thrown } from "./faults.js";
-import { innerReason, remember } from "./info.js";
 import { Ending, Ledger, type Step } from "./ledger.js";
 import { isErrorClass, type Plan } from "./plan.js";
-import { describe } from "./refusals.js";
-import { now, shared } from "./shared.js";
 import { type Cancellable, unwatch, watch } from "./signals.js";
 import { transient } from "./transient.js";
-import type { Awaitable, ErrorClass, Operation, Reason, RetryEvent, RetryInfo } from "./types.js";
+import type { Awaitable, ErrorClass, Operation } from "./types.js";
 
 /** What the last attempt gave, under its name in an event. */
 export type Kind = "error" | "response" | "result";

@@ -1,5 +1,5 @@
-import { core } from "./core.js";
-import { isCancellation, Rule, reportError, safely } from "./faults.js";
+import { core } from "../engine/core.js";
+import { isCancellation, Rule, reportError, safely } from "../errors/faults.js";
 import { planOf } from "./plan.js";
 
 /**

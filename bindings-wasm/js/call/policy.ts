@@ -1,11 +1,13 @@
+import { answer, core, freshSeed, List, names } from "../engine/core.js";
+import { shared } from "../engine/realm.js";
+import type { Stats } from "../observe/types.js";
+import { check, copyOptions, FUNCTION } from "../settings/checks.js";
+import type { Settings } from "../settings/types.js";
 import { invoke, LazyAttempt } from "./attempt.js";
 import { Call } from "./call.js";
-import { answer, core, freshSeed, List, names } from "./core.js";
 import { type AnyOptions, type Plan, planOf, SIGNAL } from "./plan.js";
-import { check, copyOptions, FUNCTION } from "./refusals.js";
-import { shared } from "./shared.js";
 import { either } from "./signals.js";
-import type { Awaitable, Operation, Options, Settings, Stats } from "./types.js";
+import type { Awaitable, Operation, Options } from "./types.js";
 
 /** A first attempt that succeeds reads no clock, and makes no state in the core. */
 function run<T>(plan: Plan, operation: Operation<T>, signal?: AbortSignal | null): Promise<T> {

@@ -1,4 +1,4 @@
-import type { RetryEvent, RetryInfo } from "./types.js";
+import type { RetryEvent, RetryInfo } from "../observe/types.js";
 
 /** What `relance/testing` puts in place of time and of a healthy dependency. */
 export interface Simulation {

@@ -1,0 +1,43 @@
+/** Why a call gave up. */
+export type Reason =
+  | "attempts"
+  | "deadline"
+  | "permanent"
+  | "not_idempotent"
+  | "body_not_replayable"
+  | "retry_after_too_long"
+  | "budget"
+  | "circuit_open"
+  | "bulkhead_full";
+
+/** What `onRetry` and `onGiveUp` are given. It has one of `error`, `response` and `result`. */
+export interface RetryEvent<T = unknown> {
+  readonly name: string | undefined;
+  /** The attempt that failed, or 0 if the first was refused. */
+  readonly attempt: number;
+  /** The wait that follows, on a retry. */
+  readonly delayMs: number | undefined;
+  /** The waits so far. */
+  readonly waitedMs: number;
+  /** Why the call ends, on giving up. */
+  readonly reason: Reason | undefined;
+  readonly error?: unknown;
+  readonly response?: Response;
+  /** The result that `until` turned down. */
+  readonly result?: T;
+}
+
+export interface RetryInfo {
+  readonly attempts: number;
+  readonly waitedMs: number;
+  /** Undefined for a response that succeeded in the end. */
+  readonly reason: Reason | undefined;
+  /** How long the last failure asked to wait. */
+  readonly retryAfterMs: number | undefined;
+}
+
+export interface Stats {
+  calls: number;
+  retries: number;
+  giveUps: Partial<Record<Reason, number>>;
+}
