@@ -23,9 +23,11 @@ pub fn whole(text: impl Into<Bytes>) -> Body {
 pub fn scripted(step: &Step) -> (Body, Option<u64>) {
     let text = Bytes::from(step.body.clone().unwrap_or_default());
     let length = step.size.unwrap_or(text.len() as u64);
-    let start = |bytes: u64| match step.size {
-        Some(_) => filler(bytes).left_stream(),
-        None => stream::iter([Ok(text.slice(..bytes as usize))]).right_stream(),
+    let start = |bytes: u64| {
+        pause(step.body_delay_ms).chain(match step.size {
+            Some(_) => filler(bytes).left_stream(),
+            None => stream::iter([Ok(text.slice(..bytes as usize))]).right_stream(),
+        })
     };
     match step.fault {
         Some(Fault::Endless) => (streamed(filler(u64::MAX)), None),
@@ -33,6 +35,21 @@ pub fn scripted(step: &Step) -> (Body, Option<u64>) {
         Some(Fault::Cut) => (streamed(start(length / 2).chain(stream::once(cut()))), Some(length)),
         _ => (streamed(start(length)), Some(length)),
     }
+}
+
+/// Yields nothing, and ends after `ms`.
+fn pause(ms: u64) -> impl Stream<Item = io::Result<Bytes>> {
+    let waits = stream::iter((ms > 0).then_some(Duration::from_millis(ms)));
+    waits.then(tokio::time::sleep).flat_map(|()| stream::empty())
+}
+
+/// Keeps `held` for as long as the body is being sent.
+pub fn holding(body: Body, held: impl Send + 'static) -> Body {
+    let keep = move |frame| {
+        let _ = &held;
+        frame
+    };
+    body.map_frame(keep).boxed_unsync()
 }
 
 async fn cut() -> io::Result<Bytes> {

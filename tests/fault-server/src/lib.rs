@@ -4,6 +4,7 @@
 
 mod body;
 mod control;
+mod limiter;
 mod listener;
 mod placeholders;
 mod proxy;

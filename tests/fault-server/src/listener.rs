@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use hyper::server::conn::http1;
+use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use socket2::{Domain, Socket, Type};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -82,8 +82,17 @@ impl Site {
         }
         stream.set_nodelay(true)?;
         match &self.tls {
-            Some(tls) => self.speak_http(tls.accept(&mut stream).await?, &connection).await,
-            None => self.speak_http(&mut stream, &connection).await,
+            Some(tls) => {
+                let secured = tls.accept(&mut stream).await?;
+                let is_http2 = secured.get_ref().1.alpn_protocol() == Some(b"h2");
+                self.speak_http(secured, is_http2, &connection).await;
+            }
+            None => {
+                let mut method = [0; 3];
+                stream.peek(&mut method).await?;
+                // The preface of RFC 9113, section 3.4.
+                self.speak_http(&mut stream, &method == b"PRI", &connection).await;
+            }
         }
         if connection.reset.load(Ordering::Relaxed) {
             stream.set_zero_linger()?;
@@ -91,9 +100,26 @@ impl Site {
         Ok(())
     }
 
-    async fn speak_http(&self, io: impl AsyncRead + AsyncWrite + Unpin, on: &Arc<Connection>) {
-        let service = service_fn(|request| reply(&self.state, self.session.as_ref(), on, request));
+    async fn speak_http(
+        &self,
+        io: impl AsyncRead + AsyncWrite + Unpin,
+        is_http2: bool,
+        on: &Arc<Connection>,
+    ) {
+        let service = service_fn(|request| {
+            let (site, on) = (self.clone(), on.clone());
+            async move { reply(&site.state, site.session.as_ref(), &on, request).await }
+        });
         // Broken connections are this server's purpose.
-        let _ = http1::Builder::new().serve_connection(TokioIo::new(io), service).await;
+        let _ = if is_http2 {
+            let mut builder = http2::Builder::new(TokioExecutor::new());
+            // By default, many cancelled or failed streams close the connection.
+            builder
+                .max_pending_accept_reset_streams(usize::MAX)
+                .max_local_error_reset_streams(None);
+            builder.serve_connection(TokioIo::new(io), service).await
+        } else {
+            http1::Builder::new().serve_connection(TokioIo::new(io), service).await
+        };
     }
 }

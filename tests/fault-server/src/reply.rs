@@ -17,7 +17,7 @@ use crate::session::{Received, Session};
 use crate::state::State;
 use crate::{control, placeholders};
 
-/// An error makes hyper drop the connection with no response.
+/// An error makes hyper drop the connection, or reset the HTTP/2 stream, with no response.
 pub async fn reply(
     state: &Arc<State>,
     session: Option<&Arc<Session>>,
@@ -70,6 +70,7 @@ async fn route(
         proxied: state.proxy_sockets().contains(&connection.ends),
         ..Received::default()
     };
+    let open = session.open_request.clone();
     let step = session.receive(request, received).await?;
     if step.delay_ms > 0 {
         tokio::time::sleep(Duration::from_millis(step.delay_ms)).await;
@@ -80,7 +81,7 @@ async fn route(
             connection.reset.store(fault == Fault::Reset, Ordering::Relaxed);
             Ok(None)
         }
-        _ => render(&step, &state.addresses.dead).map(Some),
+        _ => Ok(Some(render(&step, &state.addresses.dead)?.map(|body| body::holding(body, open)))),
     }
 }
 

@@ -1,11 +1,14 @@
 //! What a test asks the server to do, as JSON or as one segment of a URL.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+
+use crate::limiter::Limit;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,13 +17,23 @@ pub struct Script {
     pub steps: Vec<Step>,
     /// Go back to the first step after the last.
     pub cycle: bool,
+    /// Draw each answer at random, with `times` as a step's weight.
+    pub seed: Option<u64>,
+    /// Short for this `seed`, `brief`, and the steps of [`soak_steps`].
+    pub soak: Option<u64>,
+    /// Keep only counts, and no list of requests.
+    pub brief: bool,
     /// Answer 503 for this long after the first request.
     pub outage_ms: u64,
-    /// Admit this many requests in each second, and answer the rest 429.
-    pub rate_limit: Option<u32>,
+    /// Answer 429 unless each of these has room.
+    pub limits: Vec<Limit>,
+    /// Short for a limit of this many requests in each fixed second, with `Retry-After`.
+    pub rate_limit: Option<NonZeroU32>,
     /// Each request is a charge, unless its `Idempotency-Key` has been seen.
     pub payments: bool,
     pub tls: Option<Certificate>,
+    /// Offer HTTP/2 in the TLS handshake.
+    pub http2: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -40,13 +53,23 @@ pub struct Step {
     pub size: Option<u64>,
     pub fault: Option<Fault>,
     pub delay_ms: u64,
+    /// A wait between the headers and the body.
+    pub body_delay_ms: u64,
     pub times: usize,
 }
 
 impl Default for Step {
     fn default() -> Self {
-        let headers = BTreeMap::new();
-        Self { status: 200, headers, body: None, size: None, fault: None, delay_ms: 0, times: 1 }
+        Self {
+            status: 200,
+            headers: BTreeMap::new(),
+            body: None,
+            size: None,
+            fault: None,
+            delay_ms: 0,
+            body_delay_ms: 0,
+            times: 1,
+        }
     }
 }
 
@@ -91,10 +114,10 @@ impl Script {
         let mut steps = Vec::new();
         for item in percent_decode_str(segment).decode_utf8()?.split(',') {
             match item.split_once('=') {
-                Some((name @ ("outage_ms" | "rate_limit"), number)) => {
+                Some((name @ ("outage_ms" | "rate_limit" | "seed" | "soak"), number)) => {
                     script.insert(name.into(), number.parse::<u64>()?.into());
                 }
-                None if matches!(item, "cycle" | "payments") => {
+                None if matches!(item, "cycle" | "payments" | "brief") => {
                     script.insert(item.into(), true.into());
                 }
                 _ => steps.push(short_step(item).with_context(|| format!("in step {item:?}"))?),
@@ -104,19 +127,50 @@ impl Script {
         Ok(serde_json::from_value(script.into())?)
     }
 
+    pub fn without_shorthands(mut self) -> Self {
+        self.limits.extend(self.rate_limit.take().map(Limit::each_second));
+        match self.soak.take() {
+            Some(seed) => Self { seed: Some(seed), brief: true, steps: soak_steps(), ..self },
+            None => self,
+        }
+    }
+
     /// The step that answers the request at `index`, from 0.
     pub fn step(&self, index: usize) -> Step {
         let mut steps = self.steps.iter().flat_map(|step| std::iter::repeat_n(step, step.times));
-        let step = if self.cycle { steps.cycle().nth(index) } else { steps.nth(index) };
+        let step = match self.seed {
+            Some(seed) => {
+                let weight = self.steps.iter().map(|step| step.times).sum::<usize>().max(1);
+                let mut random = fastrand::Rng::with_seed(seed.rotate_left(32) ^ index as u64);
+                steps.nth(random.usize(..weight))
+            }
+            None if self.cycle => steps.cycle().nth(index),
+            None => steps.nth(index),
+        };
         step.or(self.steps.last()).cloned().unwrap_or_default()
     }
+}
+
+/// Seven healthy answers in ten, and 503s whose bodies are small, large, late or stalled.
+fn soak_steps() -> Vec<Step> {
+    let unavailable =
+        |times, size| Step { status: 503, times, size: Some(size), ..Step::default() };
+    vec![
+        Step { times: 70, ..Step::default() },
+        unavailable(12, 100),
+        unavailable(6, 300_000),
+        unavailable(1, 2_000_000),
+        Step { body_delay_ms: 5, ..unavailable(5, 2000) },
+        Step { body_delay_ms: 400, ..unavailable(3, 2000) },
+        Step { fault: Some(Fault::Stall), ..unavailable(3, 2000) },
+    ]
 }
 
 fn short_step(item: &str) -> Result<Value> {
     let mut step = json!({});
     for part in item.split(':') {
         match part.split_once('=') {
-            Some((name @ ("size" | "delay_ms" | "times"), number)) => {
+            Some((name @ ("size" | "delay_ms" | "body_delay_ms" | "times"), number)) => {
                 step[name] = number.parse::<u64>()?.into();
             }
             Some(("body", text)) => step["body"] = text.into(),

@@ -5,17 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Instant;
 
 use http_body_util::BodyExt;
-use hyper::Request;
 use hyper::body::Incoming;
+use hyper::{Request, Version};
 use ring::digest::{Context, SHA256};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::limiter::Limiter;
 use crate::listener::Connection;
 use crate::script::{HeaderValues, Script, Step};
 
 /// Only this much of a request's body is kept, so that an upload of any size costs no memory.
 const KEPT_BYTES: usize = 64 * 1024;
+
+/// Every path that starts so is answered 200, whatever the script says.
+const HEALTHY_PATH: &str = "/healthy";
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Received {
@@ -38,21 +42,28 @@ pub struct Received {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Record {
+    /// Empty if the script is `brief`.
     pub requests: Vec<Received>,
+    pub arrivals: usize,
+    pub http2_arrivals: usize,
+    /// Requests that the script's limits let through, and those that they answered 429.
+    pub admitted: usize,
+    pub refused: usize,
     /// Includes connections whose TLS handshake failed.
     pub connections: usize,
     pub open_sockets: usize,
+    /// Requests whose answer is neither sent whole nor abandoned by the client.
+    pub open_requests: usize,
     pub charges: usize,
 }
 
 #[derive(Default)]
 struct Progress {
-    requests: Vec<Received>,
+    record: Record,
     connections: HashMap<u64, Weak<Connection>>,
     first_request: Option<Instant>,
     steps_taken: usize,
-    /// The limiter's current second, and the requests seen in it.
-    window: (u64, u32),
+    limiter: Limiter,
     /// The idempotency key of each charge.
     charges: Vec<Option<String>>,
 }
@@ -60,11 +71,14 @@ struct Progress {
 pub struct Session {
     script: Script,
     progress: Mutex<Progress>,
+    /// Each open request holds a clone.
+    pub open_request: Arc<()>,
 }
 
 impl Session {
     pub fn new(script: Script) -> Arc<Self> {
-        Arc::new(Self { script, progress: Mutex::default() })
+        let script = script.without_shorthands();
+        Arc::new(Self { script, progress: Mutex::default(), open_request: Arc::new(()) })
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -78,10 +92,11 @@ impl Session {
     pub fn record(&self) -> Record {
         let progress = self.progress();
         Record {
-            requests: progress.requests.clone(),
             connections: progress.connections.len(),
             open_sockets: progress.connections.values().filter(|c| c.strong_count() > 0).count(),
+            open_requests: Arc::strong_count(&self.open_request) - 1,
             charges: progress.charges.len(),
+            ..progress.record.clone()
         }
     }
 
@@ -98,65 +113,89 @@ impl Session {
             let joined = String::from_utf8_lossy(&values.join(&b", "[..])).into_owned();
             received.headers.insert(name.to_string(), joined);
         }
-        let index = self.progress().arrive(received);
+        let index = self.progress().arrive(&self.script, &mut received, head.version);
 
         let (mut kept, mut digest) = (Vec::new(), Context::new(&SHA256));
         while let Some(frame) = body.frame().await {
             let data = frame?.into_data().unwrap_or_default();
             digest.update(&data);
             kept.extend_from_slice(&data[..data.len().min(KEPT_BYTES - kept.len())]);
-            self.progress().requests[index].body_length += data.len() as u64;
+            received.body_length += data.len() as u64;
+            if let Some(recorded) = self.progress().record.requests.get_mut(index) {
+                recorded.body_length = received.body_length;
+            }
         }
+        received.body = String::from_utf8_lossy(&kept).into_owned();
+        received.body_sha256 = hex(digest.finish().as_ref());
+        received.complete = true;
 
         let mut progress = self.progress();
-        let received = &mut progress.requests[index];
-        received.body = String::from_utf8_lossy(&kept).into_owned();
-        received.body_sha256 =
-            digest.finish().as_ref().iter().map(|b| format!("{b:02x}")).collect();
-        received.complete = true;
-        let mut step = progress.choose(&self.script, index);
+        let mut step = progress.choose(&self.script, &received);
+        if let Some(recorded) = progress.record.requests.get_mut(index) {
+            *recorded = received;
+        }
         let ok = step.status < 400;
         step.body.get_or_insert_with(|| json!({ "ok": ok, "request": index + 1 }).to_string());
         Ok(step)
     }
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Progress {
-    fn arrive(&mut self, mut received: Received) -> usize {
+    fn now_ms(&mut self) -> f64 {
         let now = Instant::now();
-        received.at_ms = (now - *self.first_request.get_or_insert(now)).as_secs_f64() * 1000.0;
-        self.requests.push(received);
-        self.requests.len() - 1
+        (now - *self.first_request.get_or_insert(now)).as_secs_f64() * 1000.0
     }
 
-    fn choose(&mut self, script: &Script, index: usize) -> Step {
-        let at_ms = self.requests[index].at_ms as u64;
-        if at_ms < script.outage_ms {
+    fn arrive(&mut self, script: &Script, received: &mut Received, version: Version) -> usize {
+        received.at_ms = self.now_ms();
+        if !script.brief {
+            self.record.requests.push(received.clone());
+        }
+        self.record.http2_arrivals += usize::from(version == Version::HTTP_2);
+        self.record.arrivals += 1;
+        self.record.arrivals - 1
+    }
+
+    fn choose(&mut self, script: &Script, request: &Received) -> Step {
+        if request.path.starts_with(HEALTHY_PATH) {
+            return Step::default();
+        }
+        if (request.at_ms as u64) < script.outage_ms {
             return Step { status: 503, ..Step::default() };
         }
-        if script.rate_limit.is_some_and(|limit| self.count_in_window(at_ms / 1000) > limit) {
-            let headers = [("retry-after".into(), HeaderValues::One("1".into()))].into();
-            return Step { status: 429, headers, ..Step::default() };
+        let now_ms = self.now_ms();
+        let admission = self.limiter.admit(&script.limits, request, now_ms);
+        let mut step = if admission.admitted {
+            self.record.admitted += 1;
+            self.next_step(script, request)
+        } else {
+            self.record.refused += 1;
+            Step { status: 429, ..Step::default() }
+        };
+        for (name, value) in admission.headers {
+            let earlier = step.headers.get(&name).map_or(&[][..], HeaderValues::as_slice);
+            let values = HeaderValues::Many([earlier, &[value]].concat());
+            step.headers.insert(name, values);
         }
+        step
+    }
+
+    fn next_step(&mut self, script: &Script, request: &Received) -> Step {
         let mut step = script.step(self.steps_taken);
         self.steps_taken += 1;
         if script.payments {
-            let key = self.requests[index].headers.get("idempotency-key").cloned();
-            let receipt = self.charge(key);
+            let receipt = self.charge(request.headers.get("idempotency-key").cloned());
             step.body.get_or_insert(receipt);
         }
         step
     }
 
-    fn count_in_window(&mut self, second: u64) -> u32 {
-        if second > self.window.0 {
-            self.window = (second, 0);
-        }
-        self.window.1 += 1;
-        self.window.1
-    }
-
     fn charge(&mut self, key: Option<String>) -> String {
+        let key = key.filter(|key| !key.is_empty());
         let earlier = self.charges.iter().position(|seen| key.is_some() && *seen == key);
         if earlier.is_none() {
             self.charges.push(key);

@@ -11,7 +11,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
 
 use crate::listener::{self, Ends, Site};
 use crate::script::{Certificate, Script};
@@ -46,8 +46,8 @@ struct Running {
 pub struct State {
     pub addresses: Addresses,
     pub runtime: Handle,
-    trusted: TlsAcceptor,
-    untrusted: TlsAcceptor,
+    trusted: ServerConfig,
+    untrusted: ServerConfig,
     scripts: Mutex<HashMap<String, Running>>,
     trials: Mutex<HashMap<String, Trial>>,
     proxy_sockets: Mutex<HashSet<Ends>>,
@@ -110,9 +110,10 @@ impl State {
         let listener = listener::bind()?;
         let (scheme, tls) = match script.tls {
             None => ("http", None),
-            Some(Certificate::Trusted) => ("https", Some(self.trusted.clone())),
-            Some(Certificate::Untrusted) => ("https", Some(self.untrusted.clone())),
+            Some(Certificate::Trusted) => ("https", Some(&self.trusted)),
+            Some(Certificate::Untrusted) => ("https", Some(&self.untrusted)),
         };
+        let tls = tls.map(|config| tls::acceptor(config, script.http2));
         let url = format!("{scheme}://{}", listener.local_addr()?);
         let id = format!("script-{}", self.next_id());
         let session = Session::new(script);

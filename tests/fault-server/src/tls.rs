@@ -11,8 +11,16 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-/// An acceptor, and the certificate in PEM of the new authority that vouches for it.
-pub fn issue(authority_name: &str) -> Result<(TlsAcceptor, String)> {
+pub fn acceptor(config: &ServerConfig, offers_http2: bool) -> TlsAcceptor {
+    let mut config = config.clone();
+    if offers_http2 {
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    }
+    Arc::new(config).into()
+}
+
+/// A server's settings, and the certificate in PEM of the new authority that vouches for it.
+pub fn issue(authority_name: &str) -> Result<(ServerConfig, String)> {
     let mut authority = CertificateParams::default();
     authority.distinguished_name.push(DnType::CommonName, authority_name);
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -35,5 +43,5 @@ pub fn issue(authority_name: &str) -> Result<(TlsAcceptor, String)> {
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-    Ok((Arc::new(config).into(), authority.pem()))
+    Ok((config, authority.pem()))
 }
