@@ -121,6 +121,7 @@ fn lint(sh: &Shell) -> Result<()> {
     let python = develop(sh)?;
     cmd!(sh, "{python} -m ruff format --check").run()?;
     cmd!(sh, "{python} -m ruff check").run()?;
+    cmd!(sh, "lint-imports --no-cache").run()?;
     cmd!(sh, "{python} -m mypy").run()?;
     cmd!(sh, "{python} -m mypy.stubtest relance._native").run()?;
     Ok(cmd!(sh, "{python} -m pyright --pythonpath {python}").run()?)

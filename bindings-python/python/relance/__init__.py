@@ -1,11 +1,13 @@
 """Retries that are bounded and jittered, and never duplicate a request or start a storm."""
 
-from ._block import Attempt
+from typing import TYPE_CHECKING
+
+from ._call.block import Attempt
+from ._call.judge import transient
+from ._call.policy import Policy, retry
 from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, TryAgain
-from ._guards import Breaker, Budget, Bulkhead
-from ._policy import Policy, retry
-from ._records import Event, RetryInfo, Stats, retry_info
-from ._rule import transient
+from ._guards.guards import Breaker, Budget, Bulkhead
+from ._observe.records import Event, RetryInfo, Stats, retry_info
 
 __all__ = [
     "Attempt",
@@ -25,8 +27,7 @@ __all__ = [
     "transient",
 ]
 
-# Importing `typing` would take longer than importing all of relance.
-TYPE_CHECKING = False
+# Each of these needs its extra.
 if TYPE_CHECKING:
     from . import aiohttp as aiohttp
     from . import httpx as httpx

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Self, TypeAlias, final
 
-from ._types import CircuitState, Reason
+from ._settings.types import CircuitState, Reason
 
 __all__ = [
     "ERROR_BODY_LIMIT",

@@ -11,12 +11,12 @@ from typing import Any
 
 import aiohttp
 
-from . import _loops
+from ._call import loops as _loops
+from ._call.policy import Policy
 from ._http import exchange
 from ._http.bodies import Replay, keep
 from ._http.exchange import Rules
-from ._policy import Policy
-from ._records import ATTRIBUTE
+from ._observe.records import ATTRIBUTE
 
 __all__ = ["ClientSession"]
 

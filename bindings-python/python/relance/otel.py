@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from opentelemetry import metrics, trace
 
-from . import _state
+from ._observe import state as _state
 
 __all__ = ["instrument"]
 

@@ -12,11 +12,11 @@ import urllib3
 from requests.adapters import BaseAdapter, HTTPAdapter
 from urllib3.util import parse_url
 
+from ._call.policy import Policy
 from ._http import exchange
 from ._http.bodies import Replay, keep
 from ._http.drain import Drain
 from ._http.exchange import Rules
-from ._policy import Policy
 
 __all__ = ["Adapter", "Session"]
 

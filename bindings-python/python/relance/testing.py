@@ -5,13 +5,16 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from . import _loops, _native, _state
-from ._guards import Budget, renew
+from ._call import loops as _loops
+from ._guards.guards import Budget, renew
+from ._native import advance_to, now
+from ._native import seconds as in_seconds
+from ._observe import state as _state
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._types import Seconds
+    from ._settings.types import Seconds
 
 __all__ = ["Clock", "virtual_time"]
 
@@ -24,7 +27,7 @@ class Clock:
 
     def advance(self, by: Seconds) -> None:
         """Lets time pass, as a slow attempt or a quiet hour would."""
-        _native.advance_to(_native.now() + _native.seconds("by", by))
+        advance_to(now() + in_seconds("by", by))
 
     def _sleep(self, seconds: float) -> None:
         self.sleeps.append(seconds)
@@ -33,9 +36,9 @@ class Clock:
     async def _sleep_async(self, seconds: float) -> None:
         self.sleeps.append(seconds)
         # The other tasks start their sleeps from the same instant, so that they overlap.
-        wake = _native.now() + seconds
+        wake = now() + seconds
         await _loops.sleep(0)
-        _native.advance_to(wake)
+        advance_to(wake)
 
 
 @contextmanager

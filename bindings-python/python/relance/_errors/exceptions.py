@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from .. import _native
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from .._native import seconds as in_seconds
+
 if TYPE_CHECKING:
     from typing import Any
 
-    from .._types import Seconds
+    from .._settings.types import Seconds
 
 
 class TryAgain(Exception):
@@ -17,7 +18,7 @@ class TryAgain(Exception):
     __module__ = "relance"
 
     def __init__(self, after: Seconds | None = None) -> None:
-        self.after = None if after is None else _native.seconds("after", after)
+        self.after = None if after is None else in_seconds("after", after)
         super().__init__(self.after)
 
     def __str__(self) -> str:

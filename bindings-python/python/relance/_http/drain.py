@@ -10,7 +10,8 @@ from __future__ import annotations
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 
-from .. import _loops, _native
+from .._call import loops as _loops
+from .._native import ERROR_BODY_LIMIT
 
 #: How long an interrupted reader gets to wake up and give its connection back, in seconds.
 _WAKING = 0.25
@@ -27,7 +28,7 @@ class _ReadAhead:
     def _wants_more(self, chunk: bytes) -> bool:
         self._chunks.append(chunk)
         self._size += len(chunk)
-        return self._size <= _native.ERROR_BODY_LIMIT
+        return self._size <= ERROR_BODY_LIMIT
 
     def _replay(self) -> Iterator[bytes]:
         yield from self._chunks

@@ -7,14 +7,16 @@ import uuid
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import _awaiting, _blocking, _state
-from .._call import Call
-from .._guards import Budget
-from .._judge import is_cancellation, nested
+from .._call import awaiting as _awaiting
+from .._call import blocking as _blocking
+from .._call.call import Call
+from .._call.judge import is_cancellation, nested
+from .._call.policy import Policy
+from .._call.recognise import fault_of, header_reader, key_of
+from .._guards.guards import Budget
 from .._native import FIRST_ERROR_STATUS, IDEMPOTENCY_KEY, Failure, Statuses
-from .._policy import Policy
-from .._recognise import fault_of, header_reader, key_of
-from .._records import Event, attach
+from .._observe import state as _state
+from .._observe.records import Event, attach
 from .bodies import Replay
 
 Send = Callable[..., Any]

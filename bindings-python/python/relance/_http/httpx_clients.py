@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, Self
 
-from .._policy import Policy
+from .._call.policy import Policy
 from .exchange import Rules, relay, relay_async
 from .httpx_exchange import Async, Blocking, read, read_async
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from .. import _loops
+from .._call import loops as _loops
 from .._native import FIRST_ERROR_STATUS
 from . import exchange
 from .bodies import Replay, keep

@@ -1,21 +1,21 @@
-"""Tells plain, async and generator functions apart, without the cost of importing `inspect`."""
+"""Tells plain, async and generator functions apart."""
 
 from __future__ import annotations
 
-import sys
+import functools
+import inspect
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# The values of inspect.CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR.
-PLAIN, GENERATOR, COROUTINE, ASYNC_GENERATOR = 0, 0x20, 0x80, 0x200
+PLAIN, GENERATOR = 0, inspect.CO_GENERATOR
+COROUTINE, ASYNC_GENERATOR = inspect.CO_COROUTINE, inspect.CO_ASYNC_GENERATOR
 _ANY = GENERATOR | COROUTINE | ASYNC_GENERATOR
 
 
 def _target(function: Any) -> Any:
-    functools = sys.modules.get("functools")
-    while functools and isinstance(function, functools.partial):
+    while isinstance(function, functools.partial):
         function = function.func
     return function
 

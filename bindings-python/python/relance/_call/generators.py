@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from . import _wrap
-from ._shapes import name_of
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from .._settings.functions import name_of
+from . import wrap as _wrap
+
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Generator
     from typing import Any
 
-    from ._plan import Plan
+    from .plan import Plan
 
 
 class _Started:

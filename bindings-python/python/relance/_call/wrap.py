@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from . import _awaiting, _blocking, _state
-from ._call import Call
-from ._shapes import ASYNC_GENERATOR, COROUTINE, GENERATOR, shape
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from .._observe import state as _state
+from . import awaiting as _awaiting
+from . import blocking as _blocking
+from .call import Call
+
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._plan import Plan
+    from .plan import Plan
 
 
 def plain(plan: Plan, function: Any) -> Any:
@@ -52,15 +54,3 @@ def awaited(plan: Plan, function: Any) -> Any:
         return await _awaiting.run(call, function, args, kwargs)
 
     return wrapper
-
-
-def wrap(plan: Plan, function: Any) -> Any:
-    kind = shape(function)
-    if kind == COROUTINE:
-        return awaited(plan, function)
-    if kind in (GENERATOR, ASYNC_GENERATOR):
-        from . import _generators
-
-        plan.refuse("until", "a generator", "raise TryAgain before its first item instead")
-        return (_generators.plain if kind == GENERATOR else _generators.awaited)(plan, function)
-    return plain(plan, function)

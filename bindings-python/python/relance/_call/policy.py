@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
-from ._block import AsyncBlock, Block
-from ._plan import Plan
-from ._records import Stats
-from ._wrap import wrap
+import functools
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from .._observe.records import Stats
+from .._settings.functions import ASYNC_GENERATOR, COROUTINE, GENERATOR, shape
+from . import generators as _generators
+from .block import AsyncBlock, Block
+from .plan import Plan
+from .wrap import awaited, plain
+
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Callable, Iterator, Mapping
     from typing import Any, ParamSpec, TypeVar, Unpack, overload
 
-    from ._block import Attempt
-    from ._types import Options
+    from .block import Attempt
+    from .options import Options
 
     _P = ParamSpec("_P")
     _T = TypeVar("_T")
     _F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def wrap(plan: Plan, function: Any) -> Any:
+    kind = shape(function)
+    if kind == COROUTINE:
+        return awaited(plan, function)
+    if kind in (GENERATOR, ASYNC_GENERATOR):
+        plan.refuse("until", "a generator", "raise TryAgain before its first item instead")
+        return (_generators.plain if kind == GENERATOR else _generators.awaited)(plan, function)
+    return plain(plan, function)
 
 
 def _decorate(plan: Plan, function: Any) -> Any:
@@ -30,8 +44,6 @@ def _decorate(plan: Plan, function: Any) -> Any:
             f"retry takes the function to retry, got {function!r}; options are keywords,"
             " and the errors to retry go in on="
         )
-    import functools
-
     # The attributes of a callable object are its state, not metadata.
     attributes = ("__dict__",) if hasattr(function, "__code__") else ()
     return functools.update_wrapper(wrap(plan, function), function, updated=attributes)

@@ -3,13 +3,56 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from typing import Any
 
-from . import _loops
-from ._native import Failure
-from ._recognise import LONGEST_CHAIN, is_known, recognise, says_only_its_class
-from ._records import given_up_since
-from ._rule import Rule
+from .._native import Failure
+from .._observe.records import given_up_since
+from .._settings.functions import check_function
+from . import loops as _loops
+from .recognise import LONGEST_CHAIN, is_known, recognise
+
+
+class Rule:
+    """The user's `on=`. With neither classes nor a predicate, it is `on=transient`."""
+
+    __slots__ = ("classes", "predicate")
+
+    def __init__(
+        self, classes: tuple[type, ...] = (), predicate: Callable[[Any], object] | None = None
+    ) -> None:
+        self.classes = classes
+        self.predicate = predicate
+
+    def verdict(self, error: BaseException) -> bool | None:
+        if self.predicate is not None:
+            return bool(self.predicate(error))
+        return isinstance(error, self.classes) if self.classes else None
+
+
+def rule_for(on: Any) -> Rule | None:
+    if on is None:
+        return None
+    if on is transient:
+        return Rule()
+    if isinstance(on, type) and issubclass(on, BaseException):
+        return Rule((on,))
+    listed = on if isinstance(on, tuple | list | set | frozenset) else getattr(on, "__args__", ())
+    if listed and all(isinstance(it, type) and issubclass(it, BaseException) for it in listed):
+        return Rule(tuple(listed))
+    if isinstance(on, type) or not callable(on):
+        raise TypeError(f"on must be one or more exception classes, or a predicate, got {on!r}")
+    check_function("on", on)
+    return Rule(predicate=on)
+
+
+def transient(error: BaseException, /) -> bool:
+    """Whether `error` is known to pass: refused, reset, timed out, or a retryable status.
+
+    `on=transient` is the default rule without the errors that nothing is known about.
+    """
+    return judge(error, Rule(), False, sys.maxsize).stop_reason() is None
 
 
 def judge(error: BaseException, rule: Rule | None, idempotent: bool, mark: int) -> Failure:
@@ -27,11 +70,6 @@ def judge(error: BaseException, rule: Rule | None, idempotent: bool, mark: int) 
     if not is_users_word:
         failure = nested(failure, error, idempotent, mark)
     return failure if rule is None else failure.under(rule.verdict(error))
-
-
-def depends_on_class(error: BaseException, rule: Rule | None) -> bool:
-    """Whether `judge` gives the same for every bare error of this class."""
-    return says_only_its_class(error) and (rule is None or rule.predicate is None)
 
 
 def nested(failure: Failure, subject: object, idempotent: bool, mark: int) -> Failure:
@@ -54,8 +92,7 @@ def is_cancellation(error: BaseException, handled: BaseException | None = None) 
     """
     if not isinstance(error, Exception):
         return True
-    futures = sys.modules.get("concurrent.futures")
-    if futures is not None and isinstance(error, futures.CancelledError):
+    if isinstance(error, CancelledError):
         return True
     for interruption in _replaced(error, handled):
         if isinstance(interruption, KeyboardInterrupt | SystemExit):

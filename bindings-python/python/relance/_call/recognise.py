@@ -6,17 +6,17 @@ import errno
 import functools
 import traceback
 from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
-from . import _libraries as known
-from ._errors.exceptions import CircuitOpen, TryAgain
-from ._native import IDEMPOTENCY_KEY, Failure
+from .._errors.exceptions import CircuitOpen, TryAgain
+from .._native import IDEMPOTENCY_KEY, Failure
+from . import libraries as known
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    from ._native import _Fault, _Request
+    from .._native import _Fault, _Request
 
 #: Chains of errors can loop.
 LONGEST_CHAIN = 32
@@ -78,14 +78,6 @@ def _chain(error: BaseException) -> list[BaseException]:
     while len(chain) < LONGEST_CHAIN and (cause := _cause(chain[-1])) is not None:
         chain.append(cause)
     return chain
-
-
-def says_only_its_class(error: BaseException) -> bool:
-    """Whether all errors of this class mean the same, if they have no chain and no request."""
-    kind = type(error)
-    if isinstance(error, BaseExceptionGroup | TryAgain | CircuitOpen) or kind is OSError:
-        return False
-    return kind.__module__ == "builtins" or not is_known(error)
 
 
 def _proxy_fault(error: BaseException) -> _Fault:

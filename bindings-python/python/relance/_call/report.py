@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import logging
+from typing import TYPE_CHECKING
 
-from . import _state
-from ._records import explained
-from ._shapes import name_of
+from .._observe import state as _state
+from .._observe.records import explained
+from .._settings.functions import name_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._call import Call
+    from .._call.call import Call
 
 logger = logging.getLogger("relance")
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from . import _loops, _state
-from ._native import is_coroutine
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from .._native import is_coroutine
+from .._observe import state as _state
+from . import loops as _loops
+
 if TYPE_CHECKING:
     from collections.abc import Awaitable
     from typing import Any
 
-    from ._call import Call
+    from .call import Call
 
 
 async def settled(value: Any) -> Any:

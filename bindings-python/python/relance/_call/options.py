@@ -1,27 +1,13 @@
-"""Names for type checkers. Nothing imports this module at run time."""
+"""A policy's options, for type checkers."""
 
 import threading
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from types import UnionType
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypedDict
 
-from ._guards import Breaker, Budget, Bulkhead
-from ._records import Event
-
-Seconds: TypeAlias = float | timedelta
-CircuitState: TypeAlias = Literal["closed", "open", "half_open", "forced_open"]
-Reason: TypeAlias = Literal[
-    "attempts",
-    "deadline",
-    "permanent",
-    "not_idempotent",
-    "body_not_replayable",
-    "retry_after_too_long",
-    "budget",
-    "circuit_open",
-    "bulkhead_full",
-]
+from .._guards.guards import Breaker, Budget, Bulkhead
+from .._observe.records import Event
+from .._settings.types import Seconds
 
 
 class Options(TypedDict, total=False):
@@ -56,16 +42,3 @@ class Options(TypedDict, total=False):
     breaker: Breaker | None
     bulkhead: Bulkhead | None
     cancel: threading.Event | None
-
-
-class BreakerOptions(TypedDict, total=False):
-    failure_rate: float | None
-    window: Seconds | None
-    min_calls: int | None
-    consecutive_failures: int | None
-    slow_call: Seconds | None
-    open_for: Seconds | None
-    max_open_for: Seconds | None
-    probes: int | None
-    probe_timeout: Seconds | None
-    on_change: Callable[[CircuitState], object] | None

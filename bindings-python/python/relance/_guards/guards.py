@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from _weakref import ref
+from collections.abc import Callable
+from typing import Any, TypedDict, Unpack
+from weakref import ref
 
-from . import _native
-from ._shapes import check_function
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, Unpack
-
-    from ._types import BreakerOptions, CircuitState
+from .._native import Breaker as BreakerCore
+from .._native import Budget as BudgetCore
+from .._native import Bulkhead as BulkheadCore
+from .._settings.functions import check_function
+from .._settings.types import CircuitState, Seconds
 
 _alive: dict[bytes, ref[_Guard]] = {}
 #: A worker drops each task's objects. These stay, so that its tasks share their guards.
@@ -57,7 +56,7 @@ class Budget(_Guard):
     __slots__ = ("_core",)
 
     def __init__(self, capacity: int | None = None) -> None:
-        self._core = _native.Budget(capacity)
+        self._core = BudgetCore(capacity)
         self._register({"capacity": capacity})
 
     @property
@@ -72,12 +71,25 @@ class Bulkhead(_Guard):
     __slots__ = ("_core",)
 
     def __init__(self, limit: int) -> None:
-        self._core = _native.Bulkhead(limit)
+        self._core = BulkheadCore(limit)
         self._register({"limit": limit})
 
     @property
     def in_flight(self) -> int:
         return self._core.in_flight()
+
+
+class BreakerOptions(TypedDict, total=False):
+    failure_rate: float | None
+    window: Seconds | None
+    min_calls: int | None
+    consecutive_failures: int | None
+    slow_call: Seconds | None
+    open_for: Seconds | None
+    max_open_for: Seconds | None
+    probes: int | None
+    probe_timeout: Seconds | None
+    on_change: Callable[[CircuitState], object] | None
 
 
 class Breaker(_Guard):
@@ -90,7 +102,7 @@ class Breaker(_Guard):
         on_change = settings.pop("on_change", None)
         if on_change is not None:
             check_function("on_change", on_change)
-        self._core = _native.Breaker(settings, on_change)
+        self._core = BreakerCore(settings, on_change)
         self._register(dict(options))
 
     @property

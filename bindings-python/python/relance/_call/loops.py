@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Coroutine
     from types import TracebackType
@@ -24,15 +25,14 @@ def _trio() -> Any:
 
 
 def _asyncio_task() -> Any:
-    asyncio = sys.modules.get("asyncio")
     try:
-        return asyncio and asyncio.current_task()
+        return asyncio.current_task()
     except RuntimeError:
         return None
 
 
 def _library() -> Any:
-    return _trio() or __import__("asyncio")
+    return _trio() or asyncio
 
 
 def sleep(seconds: float) -> Awaitable[None]:

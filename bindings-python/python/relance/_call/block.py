@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
-from . import _awaiting, _blocking, _loops, _state
-from ._call import Call
+from .._observe import state as _state
+from . import awaiting as _awaiting
+from . import blocking as _blocking
+from . import loops as _loops
+from .call import Call
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import TracebackType
     from typing import Self
 
-    from ._call import Step
-    from ._plan import Plan
+    from .call import Step
+    from .plan import Plan
 
 
 class Attempt:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from . import _native
-from ._guards import Breaker, Budget, Bulkhead
-from ._rule import Rule, rule_for
-from ._shapes import COROUTINE, check_function, name_of, shape
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from .._guards.guards import Breaker, Budget, Bulkhead
+from .._native import Engine
+from .._settings.functions import COROUTINE, check_function, name_of, shape
+from .judge import Rule, rule_for
+
 if TYPE_CHECKING:
     import threading
     from collections.abc import Callable
     from typing import Any
 
-    from ._records import Event
+    from .._observe.records import Event
 
 _HOOKS = ("on_retry", "on_give_up", "fallback")
 _TYPES: dict[str, type[Any]] = {
@@ -46,7 +47,6 @@ class Plan:
         "fallback",
         "has_budget",
         "idempotent",
-        "judged",
         "name",
         "on_give_up",
         "on_retry",
@@ -76,8 +76,6 @@ class Plan:
         get = options.get
         self.name: str | None = get("name")
         self.rule: Rule | None = rule_for(get("on"))
-        #: What the rule made of errors that say nothing beyond their class.
-        self.judged: dict[type, _native.Failure] = {}
         self.until: Callable[[Any], object] | None = get("until")
         self.idempotent = bool(get("idempotent"))
         self.on_retry: Callable[[Event], object] | None = get("on_retry")
@@ -86,9 +84,7 @@ class Plan:
         self.cancel: threading.Event | None = get("cancel")
         budget, breaker, bulkhead = get("budget"), get("breaker"), get("bulkhead")
         guards = (budget and budget._core, breaker and breaker._core, bulkhead and bulkhead._core)
-        self.engine = _native.Engine(
-            document, settings, _NOT_SETTINGS, self.until is not None, guards
-        )
+        self.engine = Engine(document, settings, _NOT_SETTINGS, self.until is not None, guards)
         self.has_budget = budget is not None
         #: A first attempt needs no state.
         self.quick = self.engine.is_unguarded() and self.until is None and self.cancel is None

@@ -3,48 +3,27 @@
 from __future__ import annotations
 
 import sys
+from concurrent.futures import CancelledError
+from typing import TYPE_CHECKING
 
-from . import _state
-from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp
-from ._native import Failure, is_coroutine
-from ._records import ATTRIBUTE, Event, attach, given_up_since, is_news
-from ._shapes import name_of
+from .._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp
+from .._native import Failure, is_coroutine
+from .._observe import state as _state
+from .._observe.records import Event, attach, given_up_since, is_news
+from .._settings.functions import name_of
+from . import judge as _judge
+from . import report as _report
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn, TypeAlias
 
-    from . import _judge, _report
-    from ._plan import Plan
+    from .plan import Plan
 
     #: The seconds to sleep before asking again, True to make an attempt, or False to give up.
     Step: TypeAlias = float | bool
 
 _PENDING = Failure.pending(None)
 _WARNING = 30
-_MOST_CLASSES = 256
-_loaded = False
-
-
-def _load() -> None:
-    """Only a failure needs these two, and `logging` is slow to import."""
-    global _judge, _report, _loaded
-    from . import _judge, _report
-
-    _loaded = True
-
-
-def _is_bare(error: BaseException) -> bool:
-    """No chain, no mark of an inner policy, no response, and not from inside urllib."""
-    if error.__context__ is not None or error.__cause__ is not None:
-        return False
-    if hasattr(error, ATTRIBUTE) or hasattr(error, "response"):
-        return False
-    # urllib is the one client that lets a socket's own errors through, and those have arguments.
-    entry = error.__traceback__ if error.args else None
-    while entry is not None and entry.tb_frame.f_code.co_name != "do_open":
-        entry = entry.tb_next
-    return entry is None
 
 
 class Call:
@@ -87,8 +66,6 @@ class Call:
         return False
 
     def cancel(self) -> None:
-        from concurrent.futures import CancelledError
-
         error = CancelledError("the event given as cancel= was set")
         error.__cause__, self.error = self.error, error
 
@@ -111,25 +88,13 @@ class Call:
         error, plan = self.error, self.plan
         if error is None:
             return self.run.decide(_PENDING, plan.backoff)
-        bare = _is_bare(error)
-        if not (bare and (failure := plan.judged.get(type(error)))):
-            if not _loaded:
-                _load()
-            if _judge.is_cancellation(error, handled or sys.exception()):
-                return False
-            failure = _judge.judge(error, plan.rule, plan.idempotent, self.mark)
-            if (
-                bare
-                and _judge.depends_on_class(error, plan.rule)
-                and len(plan.judged) < _MOST_CLASSES
-            ):
-                plan.judged[type(error)] = failure
+        if _judge.is_cancellation(error, handled or sys.exception()):
+            return False
+        failure = _judge.judge(error, plan.rule, plan.idempotent, self.mark)
         return self.run.decide(failure, plan.backoff)
 
     def announce(self, delay: float) -> object:
         """Reports the coming retry, and returns what the hook did."""
-        if not _loaded:
-            _load()
         log = _report.logger.isEnabledFor(_WARNING)
         if log or _state.telemetry:
             _report.failed(self, delay, log)
@@ -171,8 +136,6 @@ class Call:
         # An inner policy has more to tell than "one attempt".
         if run.made() > 1 or given_up_since(subject, self.mark) in (None, "permanent"):
             attach(subject, run)
-        if not _loaded:
-            _load()
         log = is_news(run) and _report.logger.isEnabledFor(_WARNING)
         if log or _state.telemetry:
             _report.failed(self, None, log)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
-from . import _awaiting, _state
-from ._native import is_coroutine
+from .._native import is_coroutine
+from .._observe import state as _state
+from . import awaiting as _awaiting
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._call import Call, Step
+    from .call import Call, Step
 
 
 def wait(call: Call, step: Step) -> bool:

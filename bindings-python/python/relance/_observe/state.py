@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .testing import Clock
+    from ..testing import Clock
 
 #: Grows with each give-up. An error with a later mark than its attempt was given up on inside it.
 mark = 0

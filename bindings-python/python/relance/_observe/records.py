@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
-from . import _state
+from . import state as _state
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._native import Run
-    from ._types import Reason
+    from .._native import Run
+    from .._settings.types import Reason
 
 ATTRIBUTE = "_relance"
 _NOTE = "relance gave up after "

@@ -1,0 +1,1 @@
+"""A policy, and the drivers of one call under it."""

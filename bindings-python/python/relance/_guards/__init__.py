@@ -1,0 +1,1 @@
+"""What calls share: the budget, the breaker and the bulkhead."""

@@ -1,0 +1,1 @@
+"""Checks of the user's values that the core cannot make."""

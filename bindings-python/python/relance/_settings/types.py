@@ -1,0 +1,18 @@
+"""The types of the values that the core takes and gives."""
+
+from datetime import timedelta
+from typing import Literal, TypeAlias
+
+Seconds: TypeAlias = float | timedelta
+CircuitState: TypeAlias = Literal["closed", "open", "half_open", "forced_open"]
+Reason: TypeAlias = Literal[
+    "attempts",
+    "deadline",
+    "permanent",
+    "not_idempotent",
+    "body_not_replayable",
+    "retry_after_too_long",
+    "budget",
+    "circuit_open",
+    "bulkhead_full",
+]
