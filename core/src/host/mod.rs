@@ -15,4 +15,6 @@ pub use http::{HttpRetryService, ResponseBody};
 #[cfg(feature = "std")]
 pub use observe::Stats;
 pub use observe::{Attempt, Event, RetryInfo};
+#[cfg(feature = "std")]
+pub use settings::LazyPolicy;
 pub use settings::{Policy, PolicyBuilder};

@@ -152,7 +152,7 @@ fn fallback_gets_the_final_error_and_only_that() {
 }
 
 #[test]
-fn stats_miss_no_call_with_more_threads_than_counters() {
+fn stats_miss_no_call_of_many_threads() {
     const THREADS: usize = 200;
     let (policy, all_alive) = (Policy::default(), Barrier::new(THREADS));
     std::thread::scope(|scope| {

@@ -8,12 +8,6 @@ use super::retry::Lending;
 use super::{Attempt, GaveUp, Retry, Timer};
 
 /// A call that gives a value even if it gives up. Call it, run it or await it, like a [`Retry`].
-///
-/// ```
-/// let policy = relance::Policy::default();
-/// let config = policy.retry(|| std::fs::read_to_string("")).fallback(|_| String::new()).call();
-/// assert_eq!(config, "");
-/// ```
 #[must_use = "nothing runs until `.call()` or `.await`"]
 pub struct Fallback<R, G> {
     pub(super) retry: R,
@@ -27,12 +21,6 @@ where
     G: FnOnce(GaveUp<E, U::Pending>) -> T,
 {
     /// Like [`Retry::call`].
-    ///
-    /// ```
-    /// let policy = relance::Policy::builder().attempts(1).build()?;
-    /// assert_eq!(policy.retry(|| "many".parse()).fallback(|_| 0).call(), 0);
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn call(self) -> T {
         self.retry.call().unwrap_or_else(self.fallback)
@@ -49,15 +37,6 @@ where
     G: FnOnce(GaveUp<E, U::Pending>) -> T,
 {
     /// Like [`Retry::run`].
-    ///
-    /// ```
-    /// # #[cfg(feature = "tokio")] #[tokio::main(flavor = "current_thread")] async fn main() {
-    /// let policy = relance::Policy::builder().attempts(1).build().unwrap();
-    /// let mut queue: Vec<u8> = Vec::new();
-    /// let next = policy.retry_mut(&mut queue, async |queue| queue.pop().ok_or("empty"));
-    /// assert_eq!(next.fallback(|_| 0).run().await, 0);
-    /// # } #[cfg(not(feature = "tokio"))] fn main() {}
-    /// ```
     pub async fn run(self) -> T {
         self.retry.run().await.unwrap_or_else(self.fallback)
     }

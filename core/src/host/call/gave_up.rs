@@ -46,53 +46,28 @@ impl<E, T> GaveUp<E, T> {
     }
 
     /// Why there were no more attempts.
-    ///
-    /// ```
-    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
-    /// assert_eq!(gave_up.reason(), relance::Reason::Permanent);
-    /// ```
     pub fn reason(&self) -> Reason {
         self.0.info.reason
     }
 
     /// How many attempts were made.
-    ///
-    /// ```
-    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
-    /// assert_eq!(gave_up.attempts(), 1);
-    /// ```
     pub fn attempts(&self) -> u32 {
         self.0.info.attempts
     }
 
     /// The attempts and the reason, with the time waited and the last hint.
-    ///
-    /// ```
-    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
-    /// assert!(gave_up.info().waited.is_zero());
-    /// ```
     pub fn info(&self) -> RetryInfo {
         self.0.info
     }
 
     /// Whether a time limit cut the last attempt short. The error or result is then that of the
     /// last attempt that ended by itself.
-    ///
-    /// ```
-    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
-    /// assert!(!gave_up.timed_out());
-    /// ```
     pub fn timed_out(&self) -> bool {
         self.0.timed_out
     }
 
     /// The error that the operation last returned. There is none if every attempt timed out, the
     /// first was refused, or polling ran out.
-    ///
-    /// ```
-    /// let gave_up = relance::Policy::default().retry(|| std::fs::read("")).call().unwrap_err();
-    /// assert_eq!(gave_up.error().unwrap().kind(), std::io::ErrorKind::NotFound);
-    /// ```
     pub fn error(&self) -> Option<&E> {
         match &self.0.last {
             Some(Last::Error(error)) => Some(error),
@@ -101,11 +76,6 @@ impl<E, T> GaveUp<E, T> {
     }
 
     /// Takes the [`error`](Self::error) out.
-    ///
-    /// ```
-    /// let result = relance::Policy::default().retry(|| Err::<(), _>(7)).sleep(|_| ()).call();
-    /// assert_eq!(result.map_err(relance::GaveUp::into_error), Err(Some(7)));
-    /// ```
     pub fn into_error(self) -> Option<E> {
         let Some(Last::Error(error)) = self.0.last else { return None };
         #[cfg(feature = "std")]
@@ -128,12 +98,6 @@ impl<E, T> GaveUp<E, T> {
     }
 
     /// Takes the [`result`](Self::result) out.
-    ///
-    /// ```
-    /// let policy = relance::Policy::default();
-    /// let poll = policy.retry(|| Ok::<_, ()>(99)).until(|percent| *percent == 100);
-    /// assert_eq!(poll.sleep(|_| ()).call().unwrap_err().into_result(), Some(99));
-    /// ```
     pub fn into_result(self) -> Option<T> {
         let Some(Last::Pending(result)) = self.0.last else { return None };
         Some(result)

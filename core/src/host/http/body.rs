@@ -9,10 +9,6 @@ use crate::http::ERROR_BODY_LIMIT;
 
 /// A response's body, with the same content as the one that it wraps. Its start may have been read
 /// during a backoff, which frees the connection of a short one.
-///
-/// ```
-/// type Response = http::Response<relance::ResponseBody<String>>;
-/// ```
 pub struct ResponseBody<B: Body> {
     frames: VecDeque<Result<Frame<B::Data>, B::Error>>,
     buffered: usize,

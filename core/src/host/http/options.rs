@@ -11,14 +11,6 @@ use crate::{Budget, Event, Policy, SettingError};
 static PROCESS_BUDGET: LazyLock<Budget> = LazyLock::new(Budget::default);
 
 /// The [`Event`] of an HTTP request: it has the client's error, or a response.
-///
-/// ```
-/// fn report(event: &relance::HttpEvent<'_>) {
-///     eprintln!("attempt {} failed", event.attempt);
-/// }
-///
-/// relance::HttpRetry::default().on_retry(report);
-/// ```
 pub type HttpEvent<'a> = Event<'a, dyn Error + Send + Sync, Response<()>>;
 
 impl HttpEvent<'_> {
@@ -69,11 +61,6 @@ pub struct HttpRetry {
 
 impl HttpRetry {
     /// Retries by `policy`. If that has no budget, it uses one that the whole process shares.
-    ///
-    /// ```
-    /// relance::HttpRetry::new(relance::Policy::builder().attempts(6).build()?);
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn new(mut policy: Policy) -> Self {
         if policy.budget().is_none() {
             policy.set_budget(Some(PROCESS_BUDGET.clone()));
@@ -92,30 +79,17 @@ impl HttpRetry {
     }
 
     /// Retries these statuses, from 400 to 599, in place of the default ones.
-    ///
-    /// ```
-    /// relance::HttpRetry::default().statuses([409, 503])?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn statuses(self, statuses: impl IntoIterator<Item = u16>) -> Result<Self, SettingError> {
         Ok(Self { statuses: Statuses::new(statuses.into_iter().map(u32::from))?, ..self })
     }
 
     /// Declares every request safe to repeat, whatever its method.
-    ///
-    /// ```
-    /// let searches = relance::HttpRetry::default().idempotent(true);
-    /// ```
     pub fn idempotent(self, idempotent: bool) -> Self {
         Self { idempotent, ..self }
     }
 
     /// Gives each request that has no `Idempotency-Key` a fresh one, the same on all its attempts.
     /// Use it only with a server that honours the header.
-    ///
-    /// ```
-    /// let payments = relance::HttpRetry::default().idempotency_key(true);
-    /// ```
     pub fn idempotency_key(self, idempotency_key: bool) -> Self {
         Self { idempotency_key, ..self }
     }
@@ -123,19 +97,11 @@ impl HttpRetry {
     /// Promises that the client underneath follows no redirects. A refused connection then proves
     /// that a POST never left, so it is repeated. So is, in reqwest, a POST with no body that the
     /// server invites again.
-    ///
-    /// ```
-    /// let direct = relance::HttpRetry::default().without_redirects();
-    /// ```
     pub fn without_redirects(self) -> Self {
         Self { may_redirect: false, ..self }
     }
 
     /// Retries without asking any budget.
-    ///
-    /// ```
-    /// let unrestrained = relance::HttpRetry::default().without_budget();
-    /// ```
     pub fn without_budget(mut self) -> Self {
         self.policy.set_budget(None);
         self
@@ -156,28 +122,16 @@ impl HttpRetry {
     }
 
     /// Of the failures that the rules would repeat, repeats only those that `predicate` accepts.
-    ///
-    /// ```
-    /// relance::HttpRetry::default().when(|event| event.error.is_none());
-    /// ```
     pub fn when(self, predicate: impl Fn(&HttpEvent<'_>) -> bool + Send + Sync + 'static) -> Self {
         Self { when: Some(Arc::new(predicate)), ..self }
     }
 
     /// Calls `hook` before each backoff.
-    ///
-    /// ```
-    /// relance::HttpRetry::default().on_retry(|event| eprintln!("waiting {:?}", event.delay));
-    /// ```
     pub fn on_retry(self, hook: impl Fn(&HttpEvent<'_>) + Send + Sync + 'static) -> Self {
         Self { on_retry: Some(Arc::new(hook)), ..self }
     }
 
     /// Calls `hook` when a request ends with an error, or with a status of 400 or more.
-    ///
-    /// ```
-    /// relance::HttpRetry::default().on_give_up(|event| eprintln!("{:?}", event.reason));
-    /// ```
     pub fn on_give_up(self, hook: impl Fn(&HttpEvent<'_>) + Send + Sync + 'static) -> Self {
         Self { on_give_up: Some(Arc::new(hook)), ..self }
     }

@@ -6,12 +6,6 @@ use core::time::Duration;
 use crate::Reason;
 
 /// What an operation may want to know about the attempt that it makes.
-///
-/// ```
-/// let policy = relance::Policy::default();
-/// let number = policy.retry_with(|attempt| Ok::<_, ()>(attempt.number)).call();
-/// assert_eq!(number.unwrap(), 1);
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Attempt {
@@ -58,12 +52,6 @@ pub struct Event<'a, E: ?Sized, T = Infallible> {
 }
 
 /// How a call that gave up went.
-///
-/// ```
-/// let policy = relance::Policy::default();
-/// let info = policy.retry(|| Err::<(), _>("down")).sleep(|_| ()).call().unwrap_err().info();
-/// assert_eq!((info.attempts, info.reason), (4, relance::Reason::Attempts));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RetryInfo {

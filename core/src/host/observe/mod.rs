@@ -4,6 +4,8 @@ mod event;
 pub(super) mod log;
 #[cfg(feature = "std")]
 pub(super) mod stats;
+#[cfg(feature = "std")]
+mod tally;
 
 pub use event::{Attempt, Event, RetryInfo};
 #[cfg(feature = "std")]

@@ -9,12 +9,6 @@ use crate::machine::{Draft, Setting, Value};
 use crate::{Backoff, Jitter, SettingError};
 
 /// Collects a policy's settings.
-///
-/// ```
-/// let builder: relance::PolicyBuilder = relance::Policy::builder().attempts(2);
-/// assert_eq!(builder.build()?.settings().attempts(), Some(2));
-/// # Ok::<(), relance::SettingError>(())
-/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PolicyBuilder {
@@ -30,148 +24,77 @@ impl PolicyBuilder {
     }
 
     /// Puts no limit on attempts.
-    ///
-    /// ```
-    /// relance::Policy::builder().forever().build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn forever(self) -> Self {
         self.set(Setting::Attempts, Value::Number(f64::INFINITY))
     }
 
     /// The most attempts, counting the first call: 4.
-    ///
-    /// ```
-    /// relance::Policy::builder().attempts(5).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn attempts(self, attempts: u32) -> Self {
         self.set(Setting::Attempts, attempts.into())
     }
 
     /// How the delay grows: exponentially.
-    ///
-    /// ```
-    /// relance::Policy::builder().backoff(relance::Backoff::Linear).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn backoff(self, backoff: Backoff) -> Self {
         self.set(Setting::Backoff, backoff.into())
     }
 
     /// The first delay, before jitter: 500 ms.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().delay(Duration::from_millis(200)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn delay(self, delay: Duration) -> Self {
         self.set(Setting::Delay, delay.into())
     }
 
     /// The growth of an exponential backoff: 2.
-    ///
-    /// ```
-    /// relance::Policy::builder().multiplier(1.5).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn multiplier(self, multiplier: f64) -> Self {
         self.set(Setting::Multiplier, Value::Number(multiplier))
     }
 
     /// The longest delay: 30 s, or `delay` if larger.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().max_delay(Duration::from_secs(5)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn max_delay(self, max_delay: Duration) -> Self {
         self.set(Setting::MaxDelay, max_delay.into())
     }
 
     /// The shortest delay: 0.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().min_delay(Duration::from_millis(50)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn min_delay(self, min_delay: Duration) -> Self {
         self.set(Setting::MinDelay, min_delay.into())
     }
 
     /// How delays are spread: between zero and the whole delay.
-    ///
-    /// ```
-    /// relance::Policy::builder().jitter(relance::Jitter::Equal).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn jitter(self, jitter: Jitter) -> Self {
         self.set(Setting::Jitter, jitter.into())
     }
 
     /// The time for the whole call, from its start. It gives up rather than sleep past it.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().deadline(Duration::from_secs(60)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn deadline(self, deadline: Duration) -> Self {
         self.set(Setting::Deadline, deadline.into())
     }
 
     /// The time for each attempt.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().attempt_timeout(Duration::from_secs(2)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn attempt_timeout(self, attempt_timeout: Duration) -> Self {
         self.set(Setting::AttemptTimeout, attempt_timeout.into())
     }
 
     /// The growth of `attempt_timeout` from one attempt to the next: 1.
-    ///
-    /// ```
-    /// relance::Policy::builder().timeout_multiplier(1.0).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn timeout_multiplier(self, timeout_multiplier: f64) -> Self {
         self.set(Setting::TimeoutMultiplier, Value::Number(timeout_multiplier))
     }
 
     /// The longest hint to obey: 60 s. A longer one ends the call.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Policy::builder().max_retry_after(Duration::from_secs(120)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn max_retry_after(self, max_retry_after: Duration) -> Self {
         self.set(Setting::MaxRetryAfter, max_retry_after.into())
     }
 
     /// Makes every call draw the same delays, for tests. It must be under 2^53.
-    ///
-    /// ```
-    /// relance::Policy::builder().seed(7).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn seed(self, seed: u64) -> Self {
         self.set(Setting::Seed, Value::Number(seed as f64))

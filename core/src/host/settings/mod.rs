@@ -3,10 +3,14 @@
 mod builder;
 #[cfg(feature = "serde")]
 mod document;
+#[cfg(feature = "std")]
+mod lazy;
 mod policy;
 #[cfg(feature = "std")]
 mod shared;
 
 pub use builder::PolicyBuilder;
+#[cfg(feature = "std")]
+pub use lazy::LazyPolicy;
 pub(super) use policy::Level;
 pub use policy::Policy;

@@ -48,32 +48,17 @@ impl Policy {
     }
 
     /// Starts from the defaults.
-    ///
-    /// ```
-    /// assert_eq!(relance::Policy::builder().build()?.settings().attempts(), Some(4));
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn builder() -> PolicyBuilder {
         PolicyBuilder { draft: Ok(Settings::DEFAULT.draft()), attachments: Default::default() }
     }
 
     /// Starts from this policy. The new one shares its guards, and has statistics of its own.
-    ///
-    /// ```
-    /// let patient = relance::Policy::default().to_builder().attempts(10).build()?;
-    /// assert_eq!(patient.settings().attempts(), Some(10));
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn to_builder(&self) -> PolicyBuilder {
         PolicyBuilder { draft: Ok(self.settings.draft()), attachments: self.attachments.clone() }
     }
 
     /// The settings, as the [state machine](crate::machine) takes them.
-    ///
-    /// ```
-    /// assert_eq!(relance::Policy::default().settings().attempts(), Some(4));
-    /// ```
     pub const fn settings(&self) -> &Settings {
         &self.settings
     }

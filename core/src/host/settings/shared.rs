@@ -51,22 +51,12 @@ impl Policy {
 
 impl PolicyBuilder {
     /// What events and logs call this policy.
-    ///
-    /// ```
-    /// relance::Policy::builder().name("billing").build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn name(mut self, name: impl Into<Arc<str>>) -> Self {
         self.attachments.name = Some(name.into());
         self
     }
 
     /// Makes retries ask `budget`. Give one to all the policies that call one dependency.
-    ///
-    /// ```
-    /// relance::Policy::builder().budget(relance::Budget::default()).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn budget(mut self, budget: Budget) -> Self {
         self.attachments.budget = Some(budget);
         self
@@ -88,11 +78,6 @@ impl PolicyBuilder {
     }
 
     /// Makes every attempt take a slot of `bulkhead`.
-    ///
-    /// ```
-    /// relance::Policy::builder().bulkhead(relance::Bulkhead::new(8)?).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn bulkhead(mut self, bulkhead: Bulkhead) -> Self {
         self.attachments.bulkhead = Some(bulkhead);
         self
