@@ -2,7 +2,9 @@
 
 use core::time::Duration;
 
-use crate::Reason;
+use super::Reason;
+use super::codes::SPENT_QUOTA;
+use super::table::mentions;
 
 /// What kind of failure an attempt met.
 ///
@@ -42,6 +44,17 @@ pub enum Rule {
     Custom(bool),
 }
 
+/// What the user's `classify` knows about an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Classification {
+    /// It may pass.
+    Transient,
+    /// It may pass, but not before this long.
+    RetryAfter(Duration),
+    /// It would happen again.
+    Permanent,
+}
+
 /// How an attempt ended, for the budget and the breaker.
 ///
 /// ```
@@ -78,7 +91,7 @@ pub struct Failure {
     pub obstacle: Option<Reason>,
     /// The least that the server, or the error, asked to wait.
     pub hint: Option<Duration>,
-    /// Whether it was a 429, which makes the call more patient with a dry budget.
+    /// Whether the server said that it came too fast, with a 429 or a code of its own.
     pub throttled: bool,
     /// The dependency works, though it turned this attempt down, as with a deadlock. The breaker
     /// ignores it.
@@ -121,6 +134,64 @@ impl Failure {
         match reason {
             Reason::Permanent => self,
             _ => Self { obstacle: Some(reason), ..self },
+        }
+    }
+
+    /// The failure with the user's knowledge added. Unlike a [`Rule::Custom`], that lifts no
+    /// obstacle.
+    ///
+    /// ```
+    /// # use relance::machine::{Classification, Failure, Kind, Rule};
+    /// let busy = Failure::new(Kind::Unknown).classified(Some(Classification::Transient));
+    /// assert_eq!(busy.under(Rule::Transient).stop_reason(), None);
+    /// ```
+    #[must_use]
+    pub fn classified(self, answer: Option<Classification>) -> Self {
+        let (kind, hint) = match answer.filter(|_| self.kind != Kind::Pending) {
+            None => return self,
+            Some(Classification::Transient) => (Kind::Transient, None),
+            Some(Classification::RetryAfter(wait)) => (Kind::Transient, Some(wait)),
+            Some(Classification::Permanent) => (Kind::Permanent, None),
+        };
+        Self { kind, hint: self.hint.max(hint), ..self }
+    }
+
+    /// Whether the start of the response's body could change it: see [`Self::with_body`].
+    pub fn wants_body(&self) -> bool {
+        self.throttled && self.kind == Kind::Transient
+    }
+
+    /// The failure, given the first bytes of its response's decoded body.
+    ///
+    /// ```
+    /// # use relance::machine::{Failure, Kind};
+    /// let throttled = Failure { throttled: true, ..Failure::new(Kind::Transient) };
+    /// let spent = throttled.with_body(br#"{"error": {"code": "insufficient_quota"}}"#);
+    /// assert_eq!(spent.kind, Kind::Permanent);
+    /// ```
+    #[must_use]
+    pub fn with_body(self, body: &[u8]) -> Self {
+        let ends_word = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
+        if self.wants_body() && mentions(SPENT_QUOTA, body, ends_word) {
+            Self { kind: Kind::Permanent, throttled: false, ..self }
+        } else {
+            self
+        }
+    }
+
+    /// Two leaves of one group of errors: either can stop the call, and the longer hint holds.
+    #[must_use]
+    pub fn beside(self, other: Self) -> Self {
+        let worst_first = [Kind::ControlFlow, Kind::Permanent, Kind::Unknown, Kind::Transient];
+        let kind = worst_first.into_iter().find(|&kind| self.kind == kind || other.kind == kind);
+        Self {
+            kind: kind.unwrap_or(Kind::Pending),
+            obstacle: self.obstacle.or(other.obstacle),
+            hint: self.hint.max(other.hint),
+            throttled: self.throttled || other.throttled,
+            blameless: self.blameless && other.blameless,
+            timed_out: self.timed_out || other.timed_out,
+            ..self
         }
     }
 

@@ -26,11 +26,13 @@ pub enum Reason {
     CircuitOpen,
     /// The bulkhead had no free slot.
     BulkheadFull,
+    /// The rate limit had no turn for the attempt in time.
+    RateLimited,
 }
 
 impl Reason {
     /// Every reason, each at the index `reason as usize`.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Attempts,
         Self::Deadline,
         Self::Permanent,
@@ -40,6 +42,7 @@ impl Reason {
         Self::Budget,
         Self::CircuitOpen,
         Self::BulkheadFull,
+        Self::RateLimited,
     ];
 
     /// The word that Rust, Python and JavaScript all use.
@@ -58,6 +61,7 @@ impl Reason {
             Self::Budget => "budget",
             Self::CircuitOpen => "circuit_open",
             Self::BulkheadFull => "bulkhead_full",
+            Self::RateLimited => "rate_limited",
         }
     }
 }

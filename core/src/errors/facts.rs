@@ -1,0 +1,215 @@
+//! Folds what a host can see of a failed attempt into one verdict.
+
+use core::time::Duration;
+
+use super::link::{CONFLICT, Link, TOO_MANY_REQUESTS};
+use super::{Class, Failure, Kind, Operation, Reason, Request, Vendor};
+use crate::http::{Statuses, hint};
+
+/// A chain of causes can loop, so a host reports no more links than this.
+pub const LONGEST_CHAIN: usize = 32;
+
+/// The facts about a failed attempt. For each error of its chain of causes, outermost first, a host
+/// calls [`link`](Self::link) and then reports whatever else that error shows, in any order.
+///
+/// The outermost link with a definite meaning decides the kind of failure. A request or an
+/// operation counts on whichever link it is shown.
+///
+/// ```
+/// use relance::Reason;
+/// use relance::machine::{Class, Facts, Operation, Vendor};
+///
+/// let mut facts = Facts::new();
+/// facts.link(Class::Unknown);
+/// facts.operation(Operation::Statement, "COMMIT");
+/// facts.link(Class::Network);
+/// facts.code(Vendor::System, "ECONNRESET");
+/// assert_eq!(facts.verdict(1, false).stop_reason(), Some(Reason::NotIdempotent));
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    /// The link that is being reported. One with a final meaning stays here.
+    link: Link,
+    /// The link that is being reported comes too late to change the meaning.
+    settled: bool,
+    /// The most that the links before it have said.
+    outer: Class,
+    request: Request,
+    /// The request is a client's own, so an error has nothing to add about it.
+    is_ours: bool,
+    /// Whether the operation, if one was shown, has an effect.
+    effect: Option<bool>,
+    hint: Option<Duration>,
+    /// The server forbade a retry outright.
+    forbidden: bool,
+}
+
+impl Default for Facts {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Facts {
+    /// For an error that the user's function raised.
+    pub const fn new() -> Self {
+        let class = Class::Unknown;
+        Self {
+            link: Link { class, code: class, answer: class, status: 0, forbidden: false },
+            settled: false,
+            outer: class,
+            request: Request::GET,
+            is_ours: false,
+            effect: None,
+            hint: None,
+            forbidden: false,
+        }
+    }
+
+    /// For a request that one of our clients sent. Report its [`response`](Self::response), or
+    /// the links of its error.
+    pub const fn sending(request: Request) -> Self {
+        Self { request, is_ours: true, ..Self::new() }
+    }
+
+    /// Begins the next link.
+    pub fn link(&mut self, class: Class) {
+        self.settled = self.is_settled();
+        if !self.settled {
+            self.outer = self.meaning();
+            self.link = Link { class, ..Link::default() };
+        }
+    }
+
+    /// Whether further links can add nothing but a request or an operation.
+    pub fn is_settled(&self) -> bool {
+        self.link.meaning().is_final()
+    }
+
+    /// Whether a request or an operation could change the verdict on the links so far. If not, a
+    /// host need not search for one.
+    pub fn wants_request(&self) -> bool {
+        let is_stopped = matches!(
+            self.meaning(),
+            Class::Permanent | Class::Bug | Class::ControlFlow | Class::Pending
+        );
+        !self.is_ours && (!is_stopped || self.link.status == CONFLICT)
+    }
+
+    /// A code in words. Of a link's codes, the first that is known counts.
+    pub fn code(&mut self, vendor: Vendor, code: impl AsRef<[u8]>) {
+        self.coded(vendor.text(code.as_ref().trim_ascii()));
+    }
+
+    /// A code that is a number.
+    pub fn number(&mut self, vendor: Vendor, code: u32) {
+        self.coded(vendor.number(code));
+    }
+
+    fn coded(&mut self, class: Class) {
+        if !self.settled {
+            self.link.code = self.link.code.or(class);
+        }
+    }
+
+    /// An HTTP status, with its headers. `header` and `wall_clock` are as for [`hint`]. A number
+    /// that is no status of a redirect or an error is passed over.
+    pub fn response<V: AsRef<[u8]>>(
+        &mut self,
+        status: u16,
+        mut header: impl FnMut(&'static str) -> Option<V>,
+        statuses: &Statuses,
+        wall_clock: Duration,
+    ) {
+        if !self.settled && status >= 300 && (status < 600 || self.is_ours) {
+            let hint = hint(&mut header, wall_clock);
+            self.hint = self.hint.max(hint);
+            self.link.answered(status, header, statuses, hint.is_some());
+        }
+    }
+
+    /// The least that the error asks to wait.
+    pub fn hint(&mut self, wait: Duration) {
+        self.hint = self.hint.max(Some(wait));
+    }
+
+    /// The value of gRPC's trailer `grpc-retry-pushback-ms`. Anything but a number of milliseconds
+    /// forbids a retry (gRFC A6).
+    pub fn pushback(&mut self, value: impl AsRef<[u8]>) {
+        let wait =
+            hint(|name| (name == "retry-after-ms").then_some(value.as_ref()), Duration::ZERO);
+        self.hint = self.hint.max(wait);
+        self.forbidden |= wait.is_none();
+    }
+
+    /// An HTTP request that the error shows. Report each, if it shows several hops.
+    pub fn request(&mut self, request: Request) {
+        if !self.is_ours {
+            self.request = self.request.and(request);
+        }
+    }
+
+    /// The operation that failed. It says more than the method of the request that carried it.
+    pub fn operation(&mut self, operation: Operation, text: impl AsRef<[u8]>) {
+        self.effect = self.effect.max(Some(operation.has_effect(text.as_ref())));
+    }
+
+    /// The verdict on attempt number `attempt`, counting from 1. `idempotent` is the user's word
+    /// that whatever it did is safe to repeat.
+    pub fn verdict(&self, attempt: u32, idempotent: bool) -> Failure {
+        let Self { request, link, .. } = *self;
+        // The server is still at work on an earlier attempt with this key.
+        let overtook = link.status == CONFLICT && request.keyed && attempt > 1 && !link.forbidden;
+        let meaning = match self.meaning() {
+            _ if self.forbidden => Class::Permanent,
+            Class::Permanent if overtook => Class::RolledBack,
+            meaning => meaning,
+        };
+        let kind = match meaning {
+            Class::Unknown => Kind::Unknown,
+            Class::Permanent | Class::Bug => Kind::Permanent,
+            Class::ControlFlow => Kind::ControlFlow,
+            Class::Pending => Kind::Pending,
+            _ => Kind::Transient,
+        };
+        let throttled = kind == Kind::Transient
+            && (meaning == Class::Throttled || link.status == TOO_MANY_REQUESTS);
+        Failure {
+            obstacle: self.obstacle(meaning, idempotent),
+            hint: self.hint,
+            throttled,
+            blameless: throttled || meaning == Class::RolledBack,
+            timed_out: meaning == Class::TimedOut,
+            ..Failure::new(kind)
+        }
+    }
+
+    fn meaning(&self) -> Class {
+        let is_connecting = self.outer == Class::Connecting
+            || matches!(self.link.class, Class::Connecting | Class::NotSent);
+        match self.link.meaning().or(self.outer) {
+            Class::Network | Class::Proxy if is_connecting => Class::Connecting,
+            Class::Interrupted | Class::TimedOut if is_connecting => Class::NotSent,
+            meaning => meaning,
+        }
+    }
+
+    fn obstacle(&self, meaning: Class, idempotent: bool) -> Option<Reason> {
+        let has_effect =
+            meaning == Class::InDoubt || self.effect.unwrap_or(self.request.has_effect);
+        let request = Request { has_effect, ..self.request };
+        let last_hop_unapplied = matches!(
+            meaning,
+            Class::Connecting | Class::NotSent | Class::Throttled | Class::RolledBack
+        );
+        let is_harmless = idempotent || request.is_idempotent() || meaning == Class::Pending;
+        if !(is_harmless || last_hop_unapplied && !request.redirected) {
+            Some(Reason::NotIdempotent)
+        } else if !request.replayable {
+            Some(Reason::BodyNotReplayable)
+        } else {
+            // The SDK is counting attempts itself, and ours would multiply them.
+            request.sdk_retry.then_some(Reason::Attempts)
+        }
+    }
+}
