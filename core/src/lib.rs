@@ -58,6 +58,7 @@ mod guards;
 mod host;
 pub mod http;
 pub mod machine;
+mod observe;
 mod settings;
 mod time;
 

@@ -4,51 +4,45 @@
 //! on a monotonic clock, which all users of one budget or breaker must share. Every state is plain
 //! data with no pointer in it.
 //!
-//! A whole call, with every guard in its place:
+//! A [`Call`] takes each [`Input`] and answers with an [`Action`]:
 //!
 //! ```
 //! use core::time::Duration;
 //! use relance::machine::*;
 //!
-//! let settings = Settings::DEFAULT;
+//! struct Clock(Duration);
+//!
+//! impl Host for Clock {
+//!     fn now(&mut self) -> Duration { self.0 }
+//!     fn seed(&mut self) -> u64 { 7 }
+//! }
+//!
 //! let mut budget = BudgetState::default();
-//! let mut guards = LocalGuards { budget: Some(&mut budget), breaker: None, bulkhead: None };
-//! let mut replies = [Err("reset"), Err("reset"), Ok(42)].into_iter();
-//! let mut now = Duration::ZERO;
+//! let mut guards = LocalGuards { budget: Some(&mut budget), ..Default::default() };
+//! let (mut clock, mut replies) = (Clock(Duration::ZERO), [false, false, true].into_iter());
 //!
-//! // Without guards or a time limit, the first attempt needs none of this.
-//! let mut permit = Permit::first(&mut guards, || now).expect("no breaker or bulkhead refuses");
-//! let mut state = None;
-//! let result = 'call: loop {
-//!     let error = match replies.next().unwrap() {
-//!         Ok(value) => {
-//!             permit.settle(&mut guards, Outcome::Success, || now);
-//!             break Ok(value);
+//! let (mut call, mut input) = (Call::new(Start::default()), Input::Start);
+//! let ending = loop {
+//!     input = match call.step(input, &Settings::DEFAULT, &mut guards, &mut clock) {
+//!         Action::Send { attempt, .. } => match replies.next().unwrap() {
+//!             true => Input::Succeeded(attempt),
+//!             false => Input::Failed(attempt, Failure::new(Kind::Transient)),
+//!         },
+//!         Action::Sleep(delay) => {
+//!             clock.0 += delay;
+//!             Input::Timer
 //!         }
-//!         Err(error) => error,
-//!     };
-//!     let failure = Failure::new(Kind::Transient).under(Rule::Default);
-//!     permit.settle(&mut guards, failure.outcome(), || now);
-//!
-//!     let attempts = state.get_or_insert_with(|| Attempts::new(Duration::ZERO, 7));
-//!     match attempts.decide(&settings, &mut guards, failure, now) {
-//!         Decision::Wait(delay) => now += delay,
-//!         Decision::GiveUp(reason) => break Err((error, reason)),
-//!     }
-//!     permit = loop {
-//!         match attempts.admit(&settings, &mut guards, now) {
-//!             Admission::Send(permit) => break permit,
-//!             Admission::Wait(delay) => now += delay,
-//!             Admission::GiveUp(reason) => break 'call Err((error, reason)),
-//!         }
+//!         Action::Finish(ending) => break ending,
+//!         _ => Input::Next,
 //!     };
 //! };
-//! assert_eq!(result, Ok(42));
+//! assert_eq!(ending, Ending::Success(3));
 //! ```
 
 pub use crate::call::*;
 pub use crate::errors::*;
 pub use crate::guards::*;
+pub use crate::observe::*;
 pub use crate::settings::{
     BreakerSettings, Draft, Naming, Setting, Settings, Value, unknown_setting,
 };

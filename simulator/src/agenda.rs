@@ -4,6 +4,24 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
+use relance::machine::Host;
+
+/// The platform of one step of a simulated call.
+pub struct Moment {
+    pub now: Duration,
+    pub seed: u64,
+}
+
+impl Host for Moment {
+    fn now(&mut self) -> Duration {
+        self.now
+    }
+
+    fn seed(&mut self) -> u64 {
+        self.seed
+    }
+}
+
 /// Events in the order of their time, and then of their scheduling.
 pub struct Agenda<E> {
     pending: BinaryHeap<Reverse<(Duration, u64, E)>>,

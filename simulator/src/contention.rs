@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use relance::machine::{Admission, Attempts, Decision, Failure, Kind, Settings};
+use relance::machine::{Action, Call, Failure, Input, Kind, Settings, Start};
 use relance::{Jitter, Policy};
 
 use crate::Random;
-use crate::agenda::Agenda;
+use crate::agenda::{Agenda, Moment};
 use crate::run::mean;
 
 /// The work that it took for every client to get through.
@@ -79,12 +79,15 @@ impl Contender {
         let mut agenda = Agenda::new();
         let mut calls = Vec::new();
         for client in 0..clients {
-            calls.push(Attempts::new(Duration::ZERO, random.random()));
+            calls.push((Call::new(Start::default()), random.random()));
             agenda.after(transit(&mut random), (client, Message::Read));
         }
         let (mut version, mut writes) = (0, 0.0);
         while let Some((client, message)) = agenda.advance() {
-            let (call, now) = (&mut calls[client], agenda.now());
+            let (call, seed) = &mut calls[client];
+            let attempt = call.info().attempts.max(1);
+            let mut moment = Moment { now: agenda.now(), seed: *seed };
+            let mut step = |input| call.step(input, &self.settings, &mut (), &mut moment);
             let next = match message {
                 Message::Read => Message::Version(version),
                 Message::Version(seen) => Message::Write(seen),
@@ -96,15 +99,16 @@ impl Contender {
                 }
                 Message::Accepted => continue,
                 Message::Stale => {
-                    match call.decide(&self.settings, &mut (), Failure::new(Kind::Transient), now) {
-                        Decision::Wait(delay) => agenda.after(delay, (client, Message::Wake)),
-                        Decision::GiveUp(reason) => unreachable!("gave up: {reason}"),
+                    let _announcement = step(Input::Failed(attempt, Failure::new(Kind::Transient)));
+                    match step(Input::Next) {
+                        Action::Sleep(delay) => agenda.after(delay, (client, Message::Wake)),
+                        other => unreachable!("these calls never give up: {other:?}"),
                     }
                     continue;
                 }
-                Message::Wake => match call.admit(&self.settings, &mut (), now) {
-                    Admission::Send(_) => Message::Read,
-                    refusal => unreachable!("nothing guards these calls: {refusal:?}"),
+                Message::Wake => match step(Input::Timer) {
+                    Action::Send { .. } => Message::Read,
+                    other => unreachable!("nothing guards these calls: {other:?}"),
                 },
             };
             agenda.after(transit(&mut random), (client, next));

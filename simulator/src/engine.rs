@@ -1,9 +1,11 @@
 //! A host like any other: it calls, sleeps and reports, and the core decides.
 
-use rand::{RngExt, SeedableRng};
-use relance::machine::{Admission, Attempts, Decision, Outcome, Permit, Settings};
+use std::time::Duration;
 
-use crate::agenda::Agenda;
+use rand::{RngExt, SeedableRng};
+use relance::machine::{self, Action, Ending, Input, Settings, Start};
+
+use crate::agenda::{Agenda, Moment};
 use crate::server::{Reply, Server, within};
 use crate::{Call, Limiter, Random, Run, Workload};
 
@@ -19,8 +21,9 @@ enum Event {
 
 /// One layer's retry loop, for one call.
 struct Frame {
-    attempts: Attempts,
-    permit: Option<Permit>,
+    call: machine::Call,
+    seed: u64,
+    reply: Reply,
     paid: u32,
 }
 
@@ -69,7 +72,7 @@ impl Engine<'_> {
                     self.enter_layer(call);
                 }
                 Event::Answer(reply) => self.settle(call, reply),
-                Event::Wake => self.wake(call),
+                Event::Wake => self.drive(call, Input::Timer),
             }
         }
         self.run.cut_at = Some(self.agenda.now());
@@ -89,18 +92,41 @@ impl Engine<'_> {
     fn enter_layer(&mut self, call: usize) {
         let now = self.agenda.now();
         let seed = self.settings.seed().unwrap_or_else(|| self.seeds.random());
-        let attempts = Attempts::new(now, seed);
-        self.frames[call].push(Frame { attempts, permit: Some(Permit::UNGUARDED), paid: 0 });
+        let machine = machine::Call::new(Start::default());
+        self.frames[call].push(Frame { call: machine, seed, reply: Reply::Success, paid: 0 });
         self.innermost(call).1.call_started(now);
-        self.attempt(call);
+        self.drive(call, Input::Start);
     }
 
-    fn attempt(&mut self, call: usize) {
+    fn drive(&mut self, call: usize, mut input: Input) {
+        let (settings, now) = (self.settings, self.agenda.now());
+        loop {
+            let (frame, limiter) = self.innermost(call);
+            let mut moment = Moment { now, seed: frame.seed };
+            input = match frame.call.step(input, &settings, &mut limiter.guards(), &mut moment) {
+                Action::Send { timeout, .. } => return self.attempt(call, timeout),
+                Action::Sleep(delay) => return self.agenda.after(delay, (call, Event::Wake)),
+                Action::Emit(machine::Event::Retry(_), _) => {
+                    let failure = frame.reply.failure().expect("a retry follows a failure");
+                    let paid = limiter.pay_for_retry(failure, now);
+                    frame.paid = paid.unwrap_or(0);
+                    paid.map_or(Input::Cancel, |_| Input::Next)
+                }
+                Action::Finish(Ending::Success(_)) => {
+                    limiter.succeeded(frame.paid);
+                    return self.leave_layer(call, Reply::Success);
+                }
+                Action::Finish(_) => return self.leave_layer(call, Reply::Failed),
+                _ => Input::Next,
+            };
+        }
+    }
+
+    fn attempt(&mut self, call: usize, timeout: Option<Duration>) {
         if self.frames[call].len() < self.workload.layers {
             return self.enter_layer(call);
         }
-        let (settings, now) = (self.settings, self.agenda.now());
-        let timeout = self.innermost(call).0.attempts.timeout(&settings, now);
+        let now = self.agenda.now();
         let record = &mut self.run.calls[call];
         let (reply, after) = within(timeout, self.server.answer(record, now));
         record.first_failed |= reply != Reply::Success;
@@ -114,37 +140,11 @@ impl Engine<'_> {
     }
 
     fn settle(&mut self, call: usize, reply: Reply) {
-        let (settings, now) = (self.settings, self.agenda.now());
-        let (frame, limiter) = self.innermost(call);
-        let permit = frame.permit.take().expect("an answer follows an attempt");
-        let Some(failure) = reply.failure() else {
-            permit.settle(&mut limiter.guards(), Outcome::Success, || now);
-            limiter.succeeded(frame.paid);
-            return self.leave_layer(call, Reply::Success);
-        };
-        permit.settle(&mut limiter.guards(), failure.outcome(), || now);
-        let decision = frame.attempts.decide(&settings, &mut limiter.guards(), failure, now);
-        if let Decision::Wait(delay) = decision
-            && let Some(paid) = limiter.pay_for_retry(failure, now)
-        {
-            frame.paid = paid;
-            self.agenda.after(delay, (call, Event::Wake));
-        } else {
-            self.leave_layer(call, Reply::Failed);
-        }
-    }
-
-    fn wake(&mut self, call: usize) {
-        let (settings, now) = (self.settings, self.agenda.now());
-        let (frame, limiter) = self.innermost(call);
-        match frame.attempts.admit(&settings, &mut limiter.guards(), now) {
-            Admission::Send(permit) => {
-                frame.permit = Some(permit);
-                self.attempt(call);
-            }
-            Admission::Wait(delay) => self.agenda.after(delay, (call, Event::Wake)),
-            Admission::GiveUp(_) => self.leave_layer(call, Reply::Failed),
-        }
+        let frame = self.innermost(call).0;
+        frame.reply = reply;
+        let attempt = frame.call.info().attempts;
+        let failed = reply.failure().map(|failure| Input::Failed(attempt, failure));
+        self.drive(call, failed.unwrap_or(Input::Succeeded(attempt)));
     }
 
     fn leave_layer(&mut self, call: usize, reply: Reply) {

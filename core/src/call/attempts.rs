@@ -5,7 +5,7 @@ use core::time::Duration;
 use rand::SeedableRng;
 
 use crate::Reason;
-use crate::errors::{Failure, Kind};
+use crate::errors::Failure;
 use crate::guards::budget::{Answer, Charge};
 use crate::guards::{Guards, Permit};
 use crate::settings::{Random, Settings, draw};
@@ -15,8 +15,6 @@ use crate::time::{LONGEST, Nanos, SECOND, duration, nanos};
 const SELF_PACING_HINT: Nanos = 10 * SECOND;
 /// Patience adds up this many delays, and takes the rest to equal the last.
 const SUMMED_DELAYS: u32 = 64;
-const LONGEST_SCHEDULE: usize = 100_000;
-const ENDLESS_SCHEDULE: usize = 100;
 
 /// What to do after a failed attempt.
 ///
@@ -248,24 +246,4 @@ impl Attempts {
     pub const fn began_dry_spell(&self) -> bool {
         self.began_dry_spell
     }
-}
-
-/// The delays of a call whose attempts all fail at once: at most 100,000, and the first 100 if
-/// neither attempts nor a deadline limit it.
-///
-/// ```
-/// use relance::machine::{Settings, schedule};
-///
-/// assert_eq!(schedule(Settings::DEFAULT, 1).count(), 3);
-/// ```
-pub fn schedule(settings: Settings, seed: u64) -> impl Iterator<Item = Duration> {
-    let endless = settings.attempts().is_none() && settings.deadline.is_none();
-    let mut attempts = Attempts::new(Duration::ZERO, seed);
-    let delays = core::iter::from_fn(move || {
-        let now = nanos(attempts.waited());
-        let wait = attempts.next_wait(&settings, Failure::new(Kind::Transient), 0, now).ok()?;
-        attempts.made += 1;
-        Some(attempts.sleep(wait))
-    });
-    delays.fuse().take(if endless { ENDLESS_SCHEDULE } else { LONGEST_SCHEDULE })
 }

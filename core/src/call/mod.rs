@@ -1,5 +1,16 @@
 //! One call, from start to finish.
 
+mod admission;
 mod attempts;
+mod delays;
+mod failing;
+mod nesting;
+mod protocol;
+mod state;
 
-pub use attempts::{Admission, Attempts, Decision, schedule};
+pub use attempts::{Admission, Attempts, Decision};
+pub use delays::{schedule, schedule_with};
+pub use failing::ERROR_BODY_LIMIT;
+pub use nesting::{Report, Tie};
+pub use protocol::{Action, Ending, Host, Input, On, Start};
+pub use state::Call;

@@ -5,7 +5,7 @@ use core::time::Duration;
 use super::breaker::Pass;
 use super::budget::Charge;
 use super::bulkhead::Slot;
-use super::{BreakerState, BudgetState, BulkheadState};
+use super::{BreakerState, BudgetState, BulkheadState, Circuit};
 use crate::errors::{Outcome, Reason};
 use crate::time::{duration, nanos};
 
@@ -21,6 +21,11 @@ pub trait Guards {
     /// Whether a first attempt's success could change the budget. If not, it costs no clock read
     /// and no lock.
     fn budget_is_low(&self) -> bool {
+        false
+    }
+
+    /// Whether there is a budget, which needs the clock on every retry.
+    fn has_budget(&self) -> bool {
         false
     }
 
@@ -66,6 +71,10 @@ pub struct LocalGuards<'a> {
 impl Guards for LocalGuards<'_> {
     fn budget_is_low(&self) -> bool {
         self.budget.as_ref().is_some_and(|budget| !budget.is_full())
+    }
+
+    fn has_budget(&self) -> bool {
+        self.budget.is_some()
     }
 
     fn has_breaker(&self) -> bool {
@@ -137,8 +146,19 @@ impl Permit {
     ) -> Result<Self, Refusal> {
         let needs_clock = guards.has_breaker() || charge != Charge::First;
         let now = if needs_clock { clock() } else { Duration::ZERO };
+        Self::acquire_noting(guards, charge, now, &mut None)
+    }
+
+    /// Sets `changed` if this moves the breaker to a new state.
+    #[inline]
+    pub(crate) fn acquire_noting(
+        guards: &mut impl Guards,
+        charge: Charge,
+        now: Duration,
+        changed: &mut Option<Circuit>,
+    ) -> Result<Self, Refusal> {
         let mut permit = Self { charge, ..Self::UNGUARDED };
-        match permit.enter(guards, now) {
+        match permit.enter(guards, now, changed) {
             Ok(()) => Ok(permit),
             Err(refusal) => {
                 permit.settle(guards, Outcome::Neutral, || now);
@@ -148,8 +168,13 @@ impl Permit {
     }
 
     #[inline]
-    fn enter(&mut self, guards: &mut impl Guards, now: Duration) -> Result<(), Refusal> {
-        let pass = guards.breaker(|breaker| breaker.enter(nanos(now))).transpose();
+    fn enter(
+        &mut self,
+        guards: &mut impl Guards,
+        now: Duration,
+        changed: &mut Option<Circuit>,
+    ) -> Result<(), Refusal> {
+        let pass = watch_breaker(guards, changed, |breaker| breaker.enter(nanos(now))).transpose();
         self.pass = pass.map_err(|left| Refusal {
             reason: Reason::CircuitOpen,
             retry_after: left.map(duration),
@@ -168,6 +193,27 @@ impl Permit {
         outcome: Outcome,
         clock: impl FnOnce() -> Duration,
     ) {
+        let now = if self.needs_clock(guards, outcome) { clock() } else { Duration::ZERO };
+        self.settle_noting(guards, outcome, now, &mut None);
+    }
+
+    /// Whether the breaker or the budget has something to record.
+    #[inline]
+    pub(crate) fn needs_clock(&self, guards: &impl Guards, outcome: Outcome) -> bool {
+        self.pass.is_some()
+            || self.charge != Charge::First
+            || (outcome == Outcome::Success && guards.budget_is_low())
+    }
+
+    /// Sets `changed` if this moves the breaker to a new state.
+    #[inline]
+    pub(crate) fn settle_noting(
+        self,
+        guards: &mut impl Guards,
+        outcome: Outcome,
+        now: Duration,
+        changed: &mut Option<Circuit>,
+    ) {
         if let Some(slot) = self.slot {
             guards.bulkhead(|bulkhead| bulkhead.leave(slot));
         }
@@ -175,15 +221,28 @@ impl Permit {
             Charge::First => outcome == Outcome::Success && guards.budget_is_low(),
             _ => true,
         };
-        if !moves_budget && self.pass.is_none() {
-            return;
-        }
-        let now = clock();
         if let Some(pass) = self.pass {
-            guards.breaker(|breaker| breaker.record(pass, outcome, nanos(now)));
+            watch_breaker(guards, changed, |breaker| breaker.record(pass, outcome, nanos(now)));
         }
         if moves_budget {
             guards.budget(now, |budget| budget.settle(self.charge, outcome));
         }
     }
+}
+
+/// The states are compared under the breaker's own lock, so that one call sees each change.
+#[inline]
+fn watch_breaker<R>(
+    guards: &mut impl Guards,
+    changed: &mut Option<Circuit>,
+    update: impl FnOnce(&mut BreakerState) -> R,
+) -> Option<R> {
+    guards.breaker(|breaker| {
+        let before = breaker.circuit();
+        let result = update(breaker);
+        if breaker.circuit() != before {
+            *changed = Some(breaker.circuit());
+        }
+        result
+    })
 }

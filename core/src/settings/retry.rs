@@ -81,6 +81,14 @@ impl Settings {
         Self { polls, ..self }
     }
 
+    /// These settings with no more than `most` attempts, as a whole test suite may ask. A poll
+    /// keeps its own, since it is not done by failing sooner.
+    #[must_use]
+    pub fn capped(self, most: u32) -> Self {
+        let attempts = self.attempts().map_or(most, |own| own.min(most)).max(1);
+        if self.polls { self } else { Self { attempts: Some(attempts), ..self } }
+    }
+
     /// The most attempts that a call makes, or `None` if they are unlimited.
     ///
     /// ```
@@ -127,8 +135,7 @@ impl Settings {
     /// # Ok::<(), relance::SettingError>(())
     /// ```
     pub fn timeout(&self, attempt: u32, elapsed: Duration) -> Option<Duration> {
-        let growth = power(self.timeout_multiplier, attempt.saturating_sub(1));
-        let own = self.attempt_timeout.map(|first| scale(first, growth));
+        let own = self.attempt_timeout(attempt);
         let left = self.deadline.map(|deadline| deadline.saturating_sub(nanos(elapsed)));
         match (own, left) {
             (Some(own), Some(left)) => Some(own.min(left)),
@@ -178,11 +185,17 @@ impl Settings {
         }
     }
 
+    /// How long `attempt`, which counts from 1, may run if no deadline comes first.
+    pub(crate) fn attempt_timeout(&self, attempt: u32) -> Option<Nanos> {
+        let first = self.attempt_timeout?;
+        Some(scale(first, power(self.timeout_multiplier, attempt.saturating_sub(1))))
+    }
+
     fn delay(&self) -> Nanos {
         self.delay.unwrap_or(DEFAULT_DELAY.min(self.max_delay.unwrap_or(DEFAULT_DELAY)))
     }
 
-    fn max_delay(&self) -> Nanos {
+    pub(crate) fn max_delay(&self) -> Nanos {
         self.max_delay.unwrap_or(DEFAULT_MAX_DELAY.max(self.delay()))
     }
 

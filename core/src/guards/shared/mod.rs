@@ -59,6 +59,11 @@ impl Guards for SharedGuards<'_> {
     }
 
     #[inline]
+    fn has_budget(&self) -> bool {
+        self.budget.is_some()
+    }
+
+    #[inline]
     fn has_breaker(&self) -> bool {
         self.breaker.is_some()
     }
