@@ -1,12 +1,14 @@
 //! Builds, tests, measures and packages the three packages. Each step installs what it needs.
 
 mod consumers;
+mod drivers;
 mod fault_server;
 mod javascript;
 mod lint_rules;
 mod playground;
 mod python;
 mod rust;
+mod services;
 mod simulator;
 mod step;
 mod tools;
@@ -25,6 +27,7 @@ const AREAS: &[&[Step]] = &[
     python::STEPS,
     javascript::STEPS,
     fault_server::STEPS,
+    drivers::STEPS,
     simulator::STEPS,
     lint_rules::STEPS,
     playground::STEPS,
@@ -53,6 +56,9 @@ enum Command {
     Simulate,
     /// Serve the playground page
     Playground,
+    /// Run a server for a test, until standard input ends
+    #[command(hide = true)]
+    Serve { kind: services::Kind },
     /// Run single steps
     Run {
         #[arg(required = true)]
@@ -94,6 +100,7 @@ fn run(command: Command) -> Result<()> {
         }
         Command::Simulate => run_named("simulate"),
         Command::Playground => run_named("playground"),
+        Command::Serve { kind } => services::serve(kind),
         Command::Run { names } => names.iter().try_for_each(|name| run_named(name)),
         Command::List => {
             steps().for_each(|step| println!("{}", step.name));
