@@ -41,6 +41,8 @@ pub struct Timeline {
     pub success_percent: f64,
     /// The longest that one of them took, or had taken when the run stopped.
     pub slowest: Duration,
+    /// Whether one of them was still going then, so that `slowest` is only a lower bound.
+    pub outlasted: bool,
     pub cut_at: Option<Duration>,
 }
 
@@ -133,6 +135,7 @@ impl Timeline {
             requests_per_call: mean(started(begins, shown).map(|call| call.requests.into())),
             success_percent: percent(begins, shown),
             slowest: took.max().unwrap_or_default(),
+            outlasted: started(begins, shown).any(|call| call.ended.is_none()),
             cut_at: run.cut_at,
         }
     }
