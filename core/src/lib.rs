@@ -64,6 +64,6 @@ mod time;
 
 pub use errors::Reason;
 #[cfg(feature = "std")]
-pub use guards::shared::{Breaker, BreakerBuilder, Budget, Bulkhead};
+pub use guards::shared::{Breaker, BreakerBuilder, Budget, Bulkhead, Hedge};
 pub use host::*;
 pub use settings::{Backoff, Jitter, SettingError};

@@ -4,6 +4,7 @@ mod admission;
 mod attempts;
 mod delays;
 mod failing;
+mod hedging;
 mod nesting;
 mod protocol;
 mod state;

@@ -2,8 +2,8 @@
 
 use core::time::Duration;
 
-use crate::errors::{Failure, Reason};
-use crate::http::Request;
+use crate::errors::{Failure, Reason, Request};
+use crate::guards::HedgeState;
 use crate::observe::{Count, Event, Level};
 
 /// What a call needs of its platform. Each is asked for only when it matters.
@@ -16,6 +16,12 @@ pub trait Host {
 
     /// Adds to one of the policy's statistics.
     fn count(&mut self, _count: Count, _amount: u64) {}
+
+    /// Runs `update` on the hedge's state for this call's origin, if the call has a hedge and the
+    /// host can run two attempts at once.
+    fn hedge<R>(&mut self, _update: impl FnOnce(&mut HedgeState) -> R) -> Option<R> {
+        None
+    }
 }
 
 /// Which failures the user wants retried.

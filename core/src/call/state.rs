@@ -1,6 +1,7 @@
 //! A call's state, and the action that each stage calls for.
 
 use super::delays::Delays;
+use super::hedging::Hedging;
 use super::nesting::{Inner, Report, Tie};
 use super::{Action, Ending, Host, Input, Start};
 use crate::errors::{Failure, Kind, Outcome, Reason};
@@ -37,6 +38,7 @@ pub struct Call {
     pub(super) inner: Inner,
     pub(super) stopped_by_inner: bool,
     pub(super) cancelled_in_flight: bool,
+    pub(super) hedging: Hedging,
     pub(super) news: News,
 }
 
@@ -67,6 +69,7 @@ pub(super) struct News {
     pub(super) loser: Option<u32>,
     pub(super) dry_spell: bool,
     pub(super) circuit: Option<Circuit>,
+    pub(super) hedge: Option<Event>,
 }
 
 /// All that one step works with.
@@ -110,6 +113,7 @@ impl Call {
             inner: Inner::default(),
             stopped_by_inner: false,
             cancelled_in_flight: false,
+            hedging: Hedging::default(),
             news: News::default(),
         }
     }
@@ -140,6 +144,7 @@ impl Call {
             (_, Input::Cancel) => self.cancel(cx),
             (Stage::Flying, Input::Succeeded(attempt)) => self.succeed(attempt, cx),
             (Stage::Flying, Input::Failed(attempt, failure)) => self.fail(attempt, failure, cx),
+            (Stage::Flying, Input::Timer) => self.hedge(cx),
             (Stage::Flying, Input::Progressed) => {
                 (self.forgiven, self.progressed) = (self.made - 1, true);
             }
@@ -173,6 +178,8 @@ impl Call {
         let news = &mut self.news;
         if let Some(attempt) = news.loser.take() {
             Some(Action::Abort(attempt))
+        } else if let Some(event) = news.hedge.take() {
+            Some(Action::Emit(event, Level::Debug))
         } else if core::mem::take(&mut news.dry_spell) {
             Some(Action::Emit(Event::DrySpell, Level::Warning))
         } else {
@@ -219,11 +226,13 @@ impl Call {
         let (own, left) = (cx.settings.attempt_timeout(self.counted()), self.time_left(cx));
         self.runs_to_deadline = self.deadline.is_some() && own.is_none_or(|own| left <= own);
         let timeout = if self.runs_to_deadline { Some(left) } else { own };
-        Action::Send { attempt: self.made, timeout: timeout.map(duration), hedge_after: None }
+        let hedge_after = self.arm_hedge(timeout, cx).map(duration);
+        Action::Send { attempt: self.made, timeout: timeout.map(duration), hedge_after }
     }
 
     fn succeed(&mut self, attempt: u32, cx: &mut Context<'_, impl Guards, impl Host>) {
         if self.is_flying(attempt) {
+            self.end_race(attempt, cx);
             self.land(attempt, Outcome::Success, cx);
             self.failure.hint = None;
             self.stage = Stage::Ended(Ending::Success(attempt));
@@ -265,7 +274,8 @@ impl Call {
     /// What the attempt around this call should hear of it, once it has ended.
     pub fn report(&self) -> Option<Report> {
         let reason = self.reason();
-        let is_unsafe = self.start.request.is_some_and(|request| !request.idempotent);
+        let is_unsafe = self.start.request.is_some_and(|request| !request.is_idempotent())
+            && !self.start.idempotent;
         if reason.is_none() {
             // Also when its answer had come, and was still being judged.
             let may_be_applied = self.cancelled_in_flight
@@ -274,6 +284,11 @@ impl Call {
         }
         let (kind, hint, inherited) = (self.kind, self.failure.hint, self.deadline_is_inherited);
         reason.map(|reason| Report { reason, kind, hint, inherited })
+    }
+
+    /// The last failure, for [`Input::BodyRead`] to revise.
+    pub const fn failure(&self) -> Failure {
+        self.failure
     }
 
     /// Why it gave up, if it has.

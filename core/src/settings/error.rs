@@ -16,6 +16,7 @@ pub(crate) enum Problem {
     Factor,
     Rate,
     Length,
+    NoDuration,
     TooLong,
     Zero,
     Status,
@@ -52,6 +53,10 @@ impl Problem {
             Self::Length => {
                 (" must be a duration of 0 or more", "use a number that is not negative")
             }
+            Self::NoDuration => (
+                " must be a duration of 0 or more",
+                "write a bare number, with no quotes or unit, or leave it out",
+            ),
             Self::TooLong => (" must be at most 24 days", "check its unit, or leave it out"),
             Self::Zero => (" must be more than 0", "raise it, or leave it out"),
             Self::Status => (" must be HTTP error statuses", "use whole numbers from 400 to 599"),

@@ -39,6 +39,7 @@ pub enum Setting {
     Capacity,
     Limit,
     Statuses,
+    After,
 }
 
 /// How a language spells the settings.
@@ -148,6 +149,7 @@ impl Setting {
             Self::Capacity => ("capacity", "capacity"),
             Self::Limit => ("limit", "limit"),
             Self::Statuses => ("statuses", "statuses"),
+            Self::After => ("after", "afterMs"),
         }
     }
 
@@ -199,11 +201,13 @@ impl Setting {
     }
 
     pub(super) fn length(self, value: Value<'_>) -> Result<Nanos, SettingError> {
-        self.within(value, (0.0, f64::INFINITY), Problem::Length)?;
+        let is_number = matches!(value, Value::Number(number) if !number.is_nan());
+        let problem = if is_number { Problem::Length } else { Problem::NoDuration };
+        self.within(value, (0.0, f64::INFINITY), problem)?;
         self.within(value, (0.0, to_millis(LONGEST)), Problem::TooLong).map(from_millis)
     }
 
-    pub(super) fn time_limit(self, value: Value<'_>) -> Result<Nanos, SettingError> {
+    pub(crate) fn time_limit(self, value: Value<'_>) -> Result<Nanos, SettingError> {
         match self.length(value)? {
             0 => Err(SettingError::new(self, Problem::Zero, value)),
             limit => Ok(limit),

@@ -4,6 +4,7 @@
 mod breaker;
 mod budget;
 mod bulkhead;
+mod hedge;
 mod sync;
 
 use core::time::Duration;
@@ -11,6 +12,7 @@ use core::time::Duration;
 pub use breaker::{Breaker, BreakerBuilder};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
+pub use hedge::Hedge;
 
 pub use crate::clock::monotonic_now;
 use crate::machine::{BreakerState, BudgetState, BulkheadState, Guards};
