@@ -35,8 +35,8 @@ fn test(sh: &Shell) -> Result<()> {
     let npx = tools::find(sh, "npx")?;
     cmd!(sh, "{npx} tsc").run()?;
     // Each file bundles the page into the same folder, so they take turns.
-    for file in ["tests/page.test.js", "tests/snippets.test.js"] {
-        javascript::node_test(sh, &[file])?;
+    for name in ["page", "fields", "results", "snippets"] {
+        javascript::node_test(sh, &[&format!("tests/{name}.test.js")])?;
     }
     Ok(())
 }

@@ -3,25 +3,53 @@ import {
   LinearScale,
   LineController,
   LineElement,
+  LogarithmicScale,
   type Plugin,
   PointElement,
+  type Scale,
   ScatterController,
   Tooltip,
 } from "chart.js";
 import { byId, duration } from "./dom.js";
 import type { Outcome, Simulation } from "./types.js";
 
-Chart.register(LinearScale, LineController, LineElement, PointElement, ScatterController, Tooltip);
+Chart.register(
+  LinearScale,
+  LineController,
+  LineElement,
+  LogarithmicScale,
+  PointElement,
+  ScatterController,
+  Tooltip,
+);
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.font.family = "system-ui, sans-serif";
 
+/** A peak this many times another would press that line flat on a linear scale. */
+const WIDEST_LINEAR_RATIO = 8;
+/** Labels that would come nearer than this many pixels are skipped. */
+const LEVEL_AND_APART = { maxRotation: 0, autoSkipPadding: 20 };
+
+interface Line {
+  /** The name of a variable in the style sheet. */
+  colour: string;
+  borderWidth: number;
+  borderDash?: number[];
+}
+
 /** Widths and dashes differ, so that a line shows where another covers it. */
-const LINES = [
-  { colour: "naive", borderWidth: 4 },
-  { colour: "backoff", borderWidth: 2, borderDash: [6, 3] },
-  { colour: "budget", borderWidth: 2 },
+const LINES: Line[] = [
+  { colour: "red", borderWidth: 4 },
+  { colour: "yellow", borderWidth: 2, borderDash: [6, 3] },
+  { colour: "blue", borderWidth: 2 },
+  { colour: "green", borderWidth: 2, borderDash: [3, 3] },
+  { colour: "purple", borderWidth: 1 },
 ];
+
+export function lineOf(row: number): Line {
+  return LINES[row % LINES.length] as Line;
+}
 
 function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -48,15 +76,28 @@ function shading([begins, ends]: [number, number]): Plugin<"line"> {
   };
 }
 
-function drawTimeline(simulation: Simulation, series: "load" | "success", label: string): void {
+/** Whole powers of ten, from below the least of `values` up to the most. */
+function decades(values: number[]): number[] {
+  const powers = values.filter((value) => value > 0).map(Math.log10);
+  const [low, high] = [Math.ceil(Math.min(...powers)) - 1, Math.floor(Math.max(...powers))];
+  return Array.from({ length: high - low + 1 }, (_, step) => 10 ** (low + step));
+}
+
+/** The scale is logarithmic if it is given `powers` for its ticks. */
+function drawTimeline(
+  simulation: Simulation,
+  series: "load" | "success",
+  label: string,
+  powers?: number[],
+): void {
   const unit = series === "success" ? "%" : "";
   const grid = { color: colour("line") };
   const dataset = (outcome: Outcome, index: number) => ({
-    ...LINES[index],
+    ...lineOf(index),
     label: outcome.title,
     data: outcome[series].map((y, second) => ({ x: second + 0.5, y })),
-    borderColor: colour(LINES[index]?.colour ?? "text"),
-    backgroundColor: colour(LINES[index]?.colour ?? "text"),
+    borderColor: colour(lineOf(index).colour),
+    backgroundColor: colour(lineOf(index).colour),
     order: -index,
     clip: 4,
   });
@@ -73,13 +114,21 @@ function drawTimeline(simulation: Simulation, series: "load" | "success", label:
           min: 0,
           max: simulation.seconds,
           grid: { display: false },
-          ticks: { callback: (second) => `${second} s`, maxRotation: 0 },
+          ticks: { callback: (second) => `${second} s`, ...LEVEL_AND_APART, stepSize: 10 },
         },
         y: {
-          min: 0,
+          type: powers ? "logarithmic" : "linear",
+          min: powers?.[0] ?? 0,
           suggestedMax: 100,
+          afterBuildTicks: (axis: Scale) => {
+            if (powers) axis.ticks = powers.map((value) => ({ value }));
+          },
           grid,
-          ticks: { callback: (value) => `${value.toLocaleString("en")}${unit}`, maxTicksLimit: 6 },
+          ticks: {
+            callback: (value) => `${value.toLocaleString("en")}${unit}`,
+            maxTicksLimit: 6,
+            autoSkip: false,
+          },
         },
       },
       plugins: {
@@ -96,8 +145,13 @@ function drawTimeline(simulation: Simulation, series: "load" | "success", label:
 }
 
 export function drawSimulation(simulation: Simulation): void {
-  const peaks = simulation.outcomes.map(({ title, load }) => `${title}: ${Math.max(0, ...load)}`);
-  drawTimeline(simulation, "load", `Peak requests a second. ${peaks.join(". ")}.`);
+  const { outcomes } = simulation;
+  const peaks = outcomes.map(({ load }) => Math.max(0, ...load));
+  const isWide = Math.max(...peaks) > WIDEST_LINEAR_RATIO * Math.min(...peaks.filter(Boolean));
+  byId("scale").textContent = `requests a second${isWide ? ", log scale" : ""}`;
+  const named = outcomes.map(({ title }, row) => `${title}: ${peaks[row]}`);
+  const powers = isWide ? decades(outcomes.flatMap(({ load }) => load)) : undefined;
+  drawTimeline(simulation, "load", `Peak requests a second. ${named.join(". ")}.`, powers);
   drawTimeline(simulation, "success", "Success over time. The table gives the totals.");
 }
 
@@ -113,7 +167,7 @@ export function drawDelays(calls: number[][]): void {
   );
   new Chart(blank("delays", ranges.join(". ") || "No retries"), {
     type: "scatter",
-    data: { datasets: [{ data: dots, backgroundColor: `${colour("budget")}88`, clip: 4 }] },
+    data: { datasets: [{ data: dots, backgroundColor: `${colour("blue")}88`, clip: 4 }] },
     options: {
       elements: { point: { radius: 2, borderWidth: 0 } },
       interaction: { mode: "nearest", intersect: false },
@@ -121,7 +175,7 @@ export function drawDelays(calls: number[][]): void {
         x: {
           min: 0,
           grid: { color: colour("line") },
-          ticks: { callback: (millis) => duration(Number(millis)), maxRotation: 0 },
+          ticks: { callback: (millis) => duration(Number(millis)), ...LEVEL_AND_APART },
         },
         y: {
           reverse: true,

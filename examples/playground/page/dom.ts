@@ -2,6 +2,16 @@ export function byId<E extends HTMLElement = HTMLElement>(id: string): E {
   return document.getElementById(id) as E;
 }
 
+/** Strings among `children` stay text. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
 /** The radio buttons that make up the form `id`. */
 export function choice(id: string, name: string): RadioNodeList {
   return byId<HTMLFormElement>(id).elements.namedItem(name) as RadioNodeList;

@@ -1,13 +1,24 @@
 import init, { describe } from "../generated/relance_playground.js";
 import { drawDelays, drawSimulation } from "./charts.js";
-import { byId, choice, duration } from "./dom.js";
-import { fillForm, jobOf, readForm, showDefaults, showProblem } from "./form.js";
+import { byId, choice } from "./dom.js";
+import {
+  DEFAULT_JOB,
+  fillForm,
+  jobOf,
+  readForm,
+  showDefaults,
+  showInert,
+  showProblem,
+} from "./form.js";
 import { cancel, simulate } from "./simulator.js";
-import type { Description, Outcome, Simulation } from "./types.js";
+import { markRow, showRows } from "./table.js";
+import type { Description, Job, Simulation, Snippet } from "./types.js";
 
 /** Long enough that "0.", on the way to "0.5", gets no complaint. */
 const TYPING_PAUSE_MS = 250;
 
+let core: WebAssembly.Module | undefined;
+let downloading = false;
 let code: Description["code"] = {};
 let typing: number | undefined;
 
@@ -16,10 +27,40 @@ function address(): URLSearchParams {
   return new URLSearchParams(location.hash.slice(1));
 }
 
-function update(): void {
-  const job = jobOf(address());
+async function download(): Promise<void> {
+  if (downloading) return;
+  downloading = true;
+  byId("status").textContent = "Loading…";
   try {
-    showPolicy(JSON.parse(describe(job.policy)));
+    const response = await fetch("relance_playground_bg.wasm");
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    const module = await WebAssembly.compile(await response.arrayBuffer());
+    await init({ module_or_path: module });
+    core = module;
+  } catch (error) {
+    offerRetry(`This page needs WebAssembly, which did not load: ${(error as Error).message}`);
+    return;
+  } finally {
+    downloading = false;
+  }
+  showDefaults(described(DEFAULT_JOB).settings);
+  update();
+}
+
+function described({ policy, fault }: Job): Description {
+  return JSON.parse(describe(policy, fault));
+}
+
+function update(): void {
+  byId("retry").hidden = true;
+  if (!core) {
+    void download();
+    return;
+  }
+  let job: Job;
+  try {
+    job = jobOf(address());
+    showPolicy(described(job));
   } catch (error) {
     // Nobody should copy code for a policy other than the one in the form.
     code = {};
@@ -29,8 +70,8 @@ function update(): void {
   }
   showProblem("");
   setBusy(true);
-  simulate(job, (reply) => {
-    if ("problem" in reply) fail(reply.problem);
+  simulate(core, job, (reply) => {
+    if ("problem" in reply) offerRetry(reply.problem);
     else showSimulation(reply.simulation);
   });
 }
@@ -38,7 +79,14 @@ function update(): void {
 function fail(message: string): void {
   cancel();
   setBusy(false);
+  showInert({});
   showProblem(message);
+}
+
+/** For a failure that is not the policy's. */
+function offerRetry(message: string): void {
+  fail(message);
+  byId("retry").hidden = false;
 }
 
 function setBusy(busy: boolean): void {
@@ -58,20 +106,19 @@ function showPolicy(description: Description): void {
   showCode();
 }
 
-function showCode(): void {
-  const snippet = code[choice("languages", "language").value];
-  byId("snippet").textContent = snippet ?? "";
-  byId<HTMLButtonElement>("copy").disabled = !snippet;
-  byId("copy").textContent = "Copy";
+function chosenSnippet(): Snippet | undefined {
+  return code[choice("languages", "language").value];
 }
 
-function figures(outcome: Outcome): string[] {
-  if (outcome.cutAtSecond !== null) return ["too many", "–", "–"];
-  return [
-    `${outcome.requestsPerCall?.toFixed(2)}`,
-    `${outcome.successPercent?.toFixed(1)}%`,
-    duration(outcome.slowestMs),
-  ];
+function showCode(): void {
+  const snippet = chosenSnippet();
+  byId("snippet").textContent = snippet?.text ?? "";
+  byId("gives").textContent = snippet
+    ? `This gives the row “${snippet.row}”. ${snippet.caveat ?? ""}`.trim()
+    : "";
+  markRow(snippet?.row);
+  byId<HTMLButtonElement>("copy").disabled = !snippet;
+  byId("copy").textContent = "Copy";
 }
 
 function showSimulation(simulation: Simulation): void {
@@ -81,22 +128,35 @@ function showSimulation(simulation: Simulation): void {
       ({ title, cutAtSecond }) => `${title}: too many requests to simulate past ${cutAtSecond} s.`,
     );
   byId("description").textContent = [simulation.description, ...cuts].join(" ");
-  const cells = simulation.outcomes.flatMap(figures);
-  document.querySelectorAll("td").forEach((cell, index) => {
-    cell.textContent = cells[index] ?? "";
-  });
+  showRows(simulation.outcomes);
+  markRow(chosenSnippet()?.row);
+  showInert(simulation.inert);
   drawSimulation(simulation);
   setBusy(false);
 }
 
-function commit(): void {
+function stopTyping(): void {
   clearTimeout(typing);
+  typing = undefined;
+}
+
+function commit(): void {
+  stopTyping();
   history.replaceState(null, "", `#${readForm()}`);
   update();
 }
 
+/** Leaves the old policy in the history, so that Back returns to it. */
+function reset(): void {
+  if (typing) commit();
+  byId<HTMLFormElement>("settings").reset();
+  const blank = `#${readForm()}`;
+  if (location.hash && location.hash !== blank) history.pushState(null, "", blank);
+  update();
+}
+
 function load(): void {
-  clearTimeout(typing);
+  stopTyping();
   fillForm(address());
   update();
 }
@@ -111,23 +171,16 @@ async function copy(): Promise<void> {
   }
 }
 
-await init().catch((error: Error) => {
-  showProblem(`This page needs WebAssembly, which did not load: ${error.message}`);
-  throw error;
-});
-
 byId("settings").addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(commit, TYPING_PAUSE_MS);
 });
 byId("faults").addEventListener("input", commit);
-byId("reset").addEventListener("click", () => {
-  byId<HTMLFormElement>("settings").reset();
-  commit();
-});
+byId("reset").addEventListener("click", reset);
+byId("retry").addEventListener("click", update);
 byId("languages").addEventListener("input", showCode);
 byId("copy").addEventListener("click", copy);
 addEventListener("hashchange", load);
+addEventListener("online", () => byId("retry").hidden || update());
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", update);
-showDefaults(JSON.parse(describe("{}")).settings);
 load();

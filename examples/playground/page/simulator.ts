@@ -10,7 +10,11 @@ export function cancel(): void {
 }
 
 /** Simulates in a worker, so that the page stays responsive however long it takes. */
-export function simulate(job: Job, onReply: (reply: Reply) => void): void {
+export function simulate(
+  core: WebAssembly.Module,
+  job: Job,
+  onReply: (reply: Reply) => void,
+): void {
   cancel();
   const worker = idle ?? new Worker("worker.js", { type: "module" });
   [idle, running] = [undefined, worker];
@@ -19,6 +23,6 @@ export function simulate(job: Job, onReply: (reply: Reply) => void): void {
     [idle, running] = [worker, undefined];
     onReply(data);
   };
-  worker.onerror = () => onReply({ problem: "The simulator did not load. Reload the page." });
-  worker.postMessage(job);
+  worker.onerror = () => running === worker && onReply({ problem: "The simulator did not load." });
+  worker.postMessage({ core, job });
 }

@@ -1,15 +1,13 @@
-import init, { simulate } from "../generated/relance_playground.js";
+import { initSync, simulate } from "../generated/relance_playground.js";
 import type { Job, Reply } from "./types.js";
 
-const ready = init();
-
-async function answer({ policy, fault }: Job): Promise<Reply> {
+function answer({ core, job }: { core: WebAssembly.Module; job: Job }): Reply {
   try {
-    await ready;
-    return { simulation: JSON.parse(simulate(policy, fault)) };
+    initSync({ module: core });
+    return { simulation: JSON.parse(simulate(job.policy, job.fault)) };
   } catch (error) {
-    return { problem: (error as Error).message };
+    return { problem: `The simulator failed: ${(error as Error).message}` };
   }
 }
 
-addEventListener("message", async ({ data }) => postMessage(await answer(data)));
+addEventListener("message", ({ data }) => postMessage(answer(data)));

@@ -6,6 +6,21 @@ use relance::machine::{Naming, Setting, Settings, Value};
 
 const UNLIMITED: Value<'_> = Value::Text("unlimited");
 
+/// A guard as each language gives it to a policy, and the name to import for it.
+pub struct Guard {
+    pub name: &'static str,
+    python: &'static str,
+    javascript: &'static str,
+    rust: &'static str,
+}
+
+pub const BUDGET: Guard = Guard {
+    name: "Budget",
+    python: "budget=relance.Budget()",
+    javascript: "budget: new Budget()",
+    rust: ".budget(Budget::default())",
+};
+
 /// The settings that the user chose, as the core read them.
 pub struct Chosen(Vec<(Setting, Value<'static>)>);
 
@@ -26,18 +41,20 @@ impl Chosen {
         format!("{{{}\n}}\n", self.0.iter().map(entry).collect::<Vec<_>>().join(","))
     }
 
-    pub fn javascript(&self) -> String {
+    pub fn javascript(&self, guards: &[Guard]) -> String {
         let options = self.lines(|setting, value| {
             let value = if value == UNLIMITED { "Infinity".into() } else { literal(value) };
             format!("  {}: {value},", setting.name(Naming::Document))
         });
+        let names = imports(guards, []);
+        let guards: String = guards.iter().map(|it| format!("  {},\n", it.javascript)).collect();
         format!(
-            "import {{ Budget, Policy }} from \"relance\";\n\n\
-             const policy = new Policy({{\n{options}  budget: new Budget(),\n}});\n"
+            "import {{ {names} }} from \"relance\";\n\n\
+             const policy = new Policy({{\n{options}{guards}}});\n"
         )
     }
 
-    pub fn python(&self) -> String {
+    pub fn python(&self, guards: &[Guard]) -> String {
         let arguments = self.lines(|setting, value| {
             let value = match value {
                 UNLIMITED => "float(\"inf\")".into(),
@@ -48,27 +65,31 @@ impl Chosen {
             };
             format!("    {}={value},", setting.name(Naming::Snake))
         });
-        format!(
-            "import relance\n\n\
-             policy = relance.Policy(\n{arguments}    budget=relance.Budget(),\n)\n"
-        )
+        let guards: String = guards.iter().map(|it| format!("    {},\n", it.python)).collect();
+        format!("import relance\n\npolicy = relance.Policy(\n{arguments}{guards})\n")
     }
 
-    pub fn rust(&self) -> String {
+    pub fn rust(&self, guards: &[Guard]) -> String {
         let calls = self.lines(|setting, value| match value {
             UNLIMITED => "    .forever()".into(),
             _ => format!("    .{}({})", setting.name(Naming::Snake), rust_argument(setting, value)),
         });
-        let used = |name: &&str| ["Budget", "Policy"].contains(name) || calls.contains(name);
-        let names: Vec<_> =
-            ["Backoff", "Budget", "Jitter", "Policy"].into_iter().filter(used).collect();
+        let names =
+            imports(guards, ["Backoff", "Jitter"].into_iter().filter(|it| calls.contains(it)));
+        let guards: String = guards.iter().map(|it| format!("    {}\n", it.rust)).collect();
         let time = if calls.contains("Duration") { "use std::time::Duration;\n" } else { "" };
         format!(
-            "{time}use relance::{{{}}};\n\n\
-             let policy = Policy::builder()\n{calls}    .budget(Budget::default())\n    .build()?;\n",
-            names.join(", ")
+            "{time}use relance::{{{names}}};\n\n\
+             let policy = Policy::builder()\n{calls}{guards}    .build()?;\n"
         )
     }
+}
+
+fn imports(guards: &[Guard], others: impl IntoIterator<Item = &'static str>) -> String {
+    let mut names: Vec<_> =
+        guards.iter().map(|it| it.name).chain(others).chain(["Policy"]).collect();
+    names.sort_unstable();
+    names.join(", ")
 }
 
 /// Valid in JSON, JavaScript and Python.

@@ -7,8 +7,8 @@ const site = await serve();
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 after(() => Promise.all([browser.close(), site.stop()]));
 
-/** Opens the page for the test `t`, which fails if the page logs or throws an error. */
-export async function open(t, hash = "", options = {}) {
+/** A tab for the test `t`, which fails if the page throws an error or logs one not `expected`. */
+export async function blank(t, { expected, ...options } = {}) {
   const page = await browser.newPage(options);
   page.setDefaultTimeout(120_000);
   const errors = [];
@@ -16,10 +16,22 @@ export async function open(t, hash = "", options = {}) {
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   t.after(async () => {
     await page.close();
-    assert.deepEqual(errors, []);
+    assert.deepEqual(
+      errors.filter((error) => !expected?.test(error)),
+      [],
+    );
   });
+  return page;
+}
+
+export async function visit(page, hash = "") {
   await page.goto(`${site.url}#${hash}`);
   await page.locator("#simulation[aria-busy]").waitFor();
+}
+
+export async function open(t, hash, options) {
+  const page = await blank(t, options);
+  await visit(page, hash);
   return page;
 }
 
@@ -38,6 +50,21 @@ export async function settled(page, part = "") {
   await page.waitForURL((url) => url.hash.includes(part));
   await page.locator("#simulation[aria-busy=false]").waitFor();
 }
+
+/** The table, by each row's title. */
+export async function figures(page, part) {
+  await settled(page, part);
+  const rows = await page.$$eval("tbody", (bodies) =>
+    bodies.map((body) => [...body.querySelectorAll("b, td")].map((cell) => cell.textContent)),
+  );
+  const entry = ([title, requests, success, slowest]) => [
+    title,
+    { requests: Number.parseFloat(requests), success: Number.parseFloat(success), slowest },
+  ];
+  return Object.fromEntries(rows.map(entry));
+}
+
+export const problem = (page) => page.getByRole("alert").textContent();
 
 export async function snippet(page, language) {
   await page.getByRole("radio", { name: language, exact: true }).check();

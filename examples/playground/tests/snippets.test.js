@@ -31,8 +31,12 @@ const POLICIES = [
 async function snippets(t, language) {
   const page = await open(t, "fault=blip");
   const shown = [];
-  for (const policy of POLICIES) {
-    await follow(page, `${new URLSearchParams({ ...policy, fault: "outage" })}`);
+  // A fault can add a guard to the code, so each has its turn.
+  const faults = await page.$$eval("[name=fault]", (radios) => radios.map(({ value }) => value));
+  assert.ok(faults.length <= POLICIES.length);
+  for (const [index, policy] of POLICIES.entries()) {
+    const fault = faults.at(-1 - (index % faults.length));
+    await follow(page, `${new URLSearchParams({ ...policy, fault })}`);
     shown.push(await snippet(page, language));
   }
   return shown;
