@@ -286,6 +286,11 @@ impl Call {
         reason.map(|reason| Report { reason, kind, hint, inherited })
     }
 
+    /// When its time runs out, on the host's clock.
+    pub fn deadline(&self) -> Option<core::time::Duration> {
+        self.deadline.map(duration)
+    }
+
     /// The last failure, for [`Input::BodyRead`] to revise.
     pub const fn failure(&self) -> Failure {
         self.failure

@@ -28,7 +28,7 @@ pub(crate) enum Problem {
 
 impl Problem {
     /// The rule that was broken, and the fix.
-    const fn words(self) -> (&'static str, &'static str) {
+    const fn words(self, naming: Naming) -> (&'static str, &'static str) {
         match self {
             Self::NoAttempts => {
                 (" must be at least 1", "it counts the first call, so use 1 for no retries")
@@ -55,7 +55,12 @@ impl Problem {
             }
             Self::NoDuration => (
                 " must be a duration of 0 or more",
-                "write a bare number, with no quotes or unit, or leave it out",
+                match naming {
+                    Naming::Snake => "use a number of seconds or a timedelta, or leave it out",
+                    Naming::Document => {
+                        "use a number of milliseconds with no quotes or unit, or leave it out"
+                    }
+                },
             ),
             Self::TooLong => (" must be at most 24 days", "check its unit, or leave it out"),
             Self::Zero => (" must be more than 0", "raise it, or leave it out"),
@@ -124,7 +129,7 @@ impl SettingError {
     /// ```
     #[inline]
     pub const fn message(&self, naming: Naming) -> ([&'static str; 4], [&'static str; 2]) {
-        let (rule, fix) = self.problem.words();
+        let (rule, fix) = self.problem.words(naming);
         let other = match self.problem {
             Problem::Exceeds(other) | Problem::Needs(other) => other.name(naming),
             _ => "",
