@@ -5,7 +5,7 @@ use core::time::Duration;
 use crate::errors::{Failure, Kind, Reason};
 
 /// What a call that failed leaves for the attempt that contains it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Report {
     /// Why it stopped.
     pub reason: Reason,
@@ -24,7 +24,7 @@ impl Report {
 }
 
 /// What an inner call's failure has to do with that of the attempt around it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tie {
     /// The attempt failed with the inner call's error, or with one that wraps it or its response.
     Carried,

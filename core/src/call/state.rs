@@ -1,5 +1,7 @@
 //! A call's state, and the action that each stage calls for.
 
+use core::time::Duration;
+
 use super::delays::Delays;
 use super::hedging::Hedging;
 use super::nesting::{Inner, Report, Tie};
@@ -12,6 +14,7 @@ use crate::time::{MILLISECOND, Nanos, duration, nanos};
 
 /// A hook's time is part of the wait. One that is quicker than this leaves the delay exact.
 const SLOW_HOOK: Nanos = 20 * MILLISECOND;
+const NEVER: Nanos = Nanos::MAX;
 
 /// One call, from start to finish. A host feeds it [inputs](Input) and does what it
 /// [answers](Action). See the [module's example](crate::machine).
@@ -27,8 +30,9 @@ pub struct Call {
     /// The attempts that no longer count, since a later one made progress.
     pub(super) forgiven: u32,
     pub(super) progressed: bool,
-    pub(super) deadline: Option<Nanos>,
-    pub(super) deadline_is_inherited: bool,
+    /// When its own time runs out, and when that of the attempt around it does.
+    own_deadline: Nanos,
+    inherited_deadline: Nanos,
     pub(super) runs_to_deadline: bool,
     pub(super) delays: Delays,
     pub(super) failure: Failure,
@@ -103,8 +107,8 @@ impl Call {
             made: 0,
             forgiven: 0,
             progressed: false,
-            deadline: None,
-            deadline_is_inherited: false,
+            own_deadline: NEVER,
+            inherited_deadline: NEVER,
             runs_to_deadline: start.time_left.is_some(),
             delays: Delays::default(),
             failure: Failure::new(Kind::Transient),
@@ -161,10 +165,12 @@ impl Call {
     }
 
     fn begin(&mut self, asks: bool, cx: &mut Context<'_, impl Guards, impl Host>) {
-        let (own, inherited) = (cx.settings.deadline, self.start.time_left.map(nanos));
-        self.deadline_is_inherited = inherited.is_some_and(|left| own.is_none_or(|own| left < own));
-        let allowed = if self.deadline_is_inherited { inherited } else { own };
-        self.deadline = allowed.map(|allowed| cx.now() + allowed);
+        if let Some(allowed) = cx.settings.deadline {
+            self.own_deadline = cx.now() + allowed;
+        }
+        if let Some(left) = self.start.time_left {
+            self.inherited_deadline = self.inherited_deadline.min(cx.now() + nanos(left));
+        }
         if asks {
             cx.host.count(Count::Calls, 1);
             self.admit(cx);
@@ -224,7 +230,7 @@ impl Call {
     fn send(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) -> Action {
         self.stage = Stage::Flying;
         let (own, left) = (cx.settings.attempt_timeout(self.counted()), self.time_left(cx));
-        self.runs_to_deadline = self.deadline.is_some() && own.is_none_or(|own| left <= own);
+        self.runs_to_deadline = left != NEVER && own.is_none_or(|own| left <= own);
         let timeout = if self.runs_to_deadline { Some(left) } else { own };
         let hedge_after = self.arm_hedge(timeout, cx).map(duration);
         Action::Send { attempt: self.made, timeout: timeout.map(duration), hedge_after }
@@ -261,9 +267,20 @@ impl Call {
         self.made - self.forgiven
     }
 
+    fn ends_at(&self) -> Option<Nanos> {
+        Some(self.own_deadline.min(self.inherited_deadline)).filter(|&end| end != NEVER)
+    }
+
+    /// Replaces the inherited deadline, on the host's clock. A task can outlive the attempt that
+    /// started it, and then has none.
+    pub fn inherit(&mut self, ends_at: Option<Duration>) {
+        self.inherited_deadline = ends_at.map_or(NEVER, nanos);
+        self.runs_to_deadline |= self.stage == Stage::New && ends_at.is_some();
+    }
+
     /// The time to the deadline, or for ever.
     pub(super) fn time_left(&self, cx: &mut Context<'_, impl Guards, impl Host>) -> Nanos {
-        self.deadline.map_or(Nanos::MAX, |deadline| deadline.saturating_sub(cx.now()))
+        self.ends_at().map_or(NEVER, |deadline| deadline.saturating_sub(cx.now()))
     }
 
     /// Notes a call that ended inside the attempt whose failure is fed next.
@@ -282,13 +299,14 @@ impl Call {
                 || self.failure.stop_reason() == Some(Reason::NotIdempotent);
             return (is_unsafe && may_be_applied).then_some(Report::MAY_BE_APPLIED);
         }
-        let (kind, hint, inherited) = (self.kind, self.failure.hint, self.deadline_is_inherited);
+        let (kind, hint, inherited) =
+            (self.kind, self.failure.hint, self.inherited_deadline < self.own_deadline);
         reason.map(|reason| Report { reason, kind, hint, inherited })
     }
 
     /// When its time runs out, on the host's clock.
-    pub fn deadline(&self) -> Option<core::time::Duration> {
-        self.deadline.map(duration)
+    pub fn deadline(&self) -> Option<Duration> {
+        self.ends_at().map(duration)
     }
 
     /// The last failure, for [`Input::BodyRead`] to revise.

@@ -13,7 +13,7 @@ use super::table::mentions;
 ///
 /// assert_eq!(Failure::new(Kind::Permanent).stop_reason(), Some(relance::Reason::Permanent));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// Refused, reset, timed out, or a retryable status.
     Transient,
