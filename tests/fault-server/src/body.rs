@@ -65,6 +65,6 @@ fn filler(length: u64) -> impl Stream<Item = io::Result<Bytes>> {
     }))
 }
 
-fn streamed(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
+pub fn streamed(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
     StreamBody::new(chunks.map_ok(Frame::data)).boxed_unsync()
 }

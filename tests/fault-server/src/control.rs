@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::{Request, Response, header};
-use serde_json::{from_slice, to_string};
+use serde_json::{from_slice, from_value, to_string};
 
 use crate::body::{self, Body};
 use crate::state::State;
-use crate::{scenario, verdict};
+use crate::{downloads, scenario, verdict};
 
 pub async fn answer(state: &Arc<State>, request: Request<Incoming>) -> Result<Response<Body>> {
     let (head, content) = request.into_parts();
@@ -26,6 +26,16 @@ pub async fn answer(state: &Arc<State>, request: Request<Incoming>) -> Result<Re
         }
         ("POST", ["verdicts", id]) => {
             to_string(&verdict::judge(state.clone(), id.to_string(), from_slice(&content)?).await?)?
+        }
+        ("GET", ["downloads", way, bytes @ ("raw" | "decoded")]) => {
+            to_string(&downloads::names(from_value((*way).into())?, *bytes == "raw"))?
+        }
+        ("POST", ["downloads"]) => {
+            to_string(&downloads::prepare(state, &from_slice::<String>(&content)?)?)?
+        }
+        ("POST", ["downloads", id, way, failure @ ..]) => {
+            let (way, failure) = (from_value((*way).into())?, failure.first().copied());
+            to_string(&downloads::judge(state, id, way, failure, &content)?)?
         }
         _ => bail!("no such request: {} {}", head.method, head.uri),
     };

@@ -4,10 +4,13 @@
 
 mod body;
 mod control;
+mod downloads;
+mod file;
 mod limiter;
 mod listener;
 mod placeholders;
 mod proxy;
+mod relay;
 mod reply;
 mod scenario;
 mod script;
@@ -22,6 +25,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
+pub use downloads::{Transfer, Way};
 pub use scenario::{BodyKind, Call, Prepared};
 pub use session::{Received, Record};
 use state::State;
@@ -67,6 +71,26 @@ impl FaultServer {
     /// Ends the scenario `id`, and lists what went wrong in it.
     pub async fn verdict(&self, id: &str, outcome: Outcome) -> Result<Vec<String>> {
         self.state.runtime.spawn(verdict::judge(self.state.clone(), id.into(), outcome)).await?
+    }
+
+    /// The names of the download scenarios for a client that receives a body this way.
+    pub fn downloads(&self, way: Way, sees_raw_bytes: bool) -> Vec<&'static str> {
+        downloads::names(way, sees_raw_bytes)
+    }
+
+    pub fn prepare_download(&self, name: &str) -> Result<Transfer> {
+        downloads::prepare(&self.state, name)
+    }
+
+    /// Ends the download `id`, and lists what went wrong in it.
+    pub fn download_verdict(
+        &self,
+        id: &str,
+        way: Way,
+        failure: Option<&str>,
+        got: &[u8],
+    ) -> Result<Vec<String>> {
+        downloads::judge(&self.state, id, way, failure, got)
     }
 }
 

@@ -77,10 +77,13 @@ impl Site {
         let id = self.state.next_id();
         let ends = (peer, stream.local_addr()?);
         let connection = Arc::new(Connection { id, ends, reset: AtomicBool::new(false) });
+        stream.set_nodelay(true)?;
         if let Some(session) = &self.session {
             session.track(&connection);
+            if let Some(relay) = session.script.relay {
+                return relay.carry(stream, session).await;
+            }
         }
-        stream.set_nodelay(true)?;
         match &self.tls {
             Some(tls) => {
                 let secured = tls.accept(&mut stream).await?;

@@ -13,7 +13,7 @@ use hyper::{Request, Response, StatusCode};
 use crate::body::{self, Body};
 use crate::listener::Connection;
 use crate::script::{Fault, Step};
-use crate::session::{Received, Session};
+use crate::session::{HEALTHY_PATH, Received, Session};
 use crate::state::State;
 use crate::{control, placeholders};
 
@@ -70,6 +70,8 @@ async fn route(
         proxied: state.proxy_sockets().contains(&connection.ends),
         ..Received::default()
     };
+    let file = session.script.file.as_ref().filter(|_| !path.starts_with(HEALTHY_PATH));
+    let file = file.map(|file| (file, request.headers().clone()));
     let open = session.open_request.clone();
     let step = session.receive(request, received).await?;
     if step.delay_ms > 0 {
@@ -81,7 +83,13 @@ async fn route(
             connection.reset.store(fault == Fault::Reset, Ordering::Relaxed);
             Ok(None)
         }
-        _ => Ok(Some(render(&step, &state.addresses.dead)?.map(|body| body::holding(body, open)))),
+        _ => {
+            let response = match file.filter(|_| step.status == 200) {
+                Some((file, headers)) => file.serve(&step, &headers)?,
+                None => render(&step, &state.addresses.dead)?,
+            };
+            Ok(Some(response.map(|body| body::holding(body, open))))
+        }
     }
 }
 

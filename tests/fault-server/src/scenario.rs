@@ -99,7 +99,7 @@ impl Table {
 }
 
 /// One row for each value of `each`, which takes the place of `"$"`.
-fn variants(mut row: Value) -> Vec<Value> {
+pub fn variants(mut row: Value) -> Vec<Value> {
     let Some(Value::Array(each)) = row.as_object_mut().and_then(|row| row.remove("each")) else {
         return vec![row];
     };

@@ -8,7 +8,9 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::file::{File, Ranges};
 use crate::limiter::Limit;
+use crate::relay::Relay;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,6 +33,10 @@ pub struct Script {
     pub rate_limit: Option<NonZeroU32>,
     /// Each request is a charge, unless its `Idempotency-Key` has been seen.
     pub payments: bool,
+    /// What a step with the status 200 serves.
+    pub file: Option<File>,
+    /// Play nothing, and pass each connection on.
+    pub relay: Option<Relay>,
     pub tls: Option<Certificate>,
     /// Offer HTTP/2 in the TLS handshake.
     pub http2: bool,
@@ -56,6 +62,11 @@ pub struct Step {
     /// A wait between the headers and the body.
     pub body_delay_ms: u64,
     pub times: usize,
+    /// These say how the script's `file` is served.
+    pub version: u64,
+    pub ranges: Ranges,
+    pub chunked: bool,
+    pub cut_after: Option<u64>,
 }
 
 impl Default for Step {
@@ -69,6 +80,10 @@ impl Default for Step {
             delay_ms: 0,
             body_delay_ms: 0,
             times: 1,
+            version: 0,
+            ranges: Ranges::Exact,
+            chunked: false,
+            cut_after: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One script being played, and the record of what it received.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Instant;
 
@@ -19,7 +19,7 @@ use crate::script::{HeaderValues, Script, Step};
 const KEPT_BYTES: usize = 64 * 1024;
 
 /// Every path that starts so is answered 200, whatever the script says.
-const HEALTHY_PATH: &str = "/healthy";
+pub const HEALTHY_PATH: &str = "/healthy";
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Received {
@@ -55,6 +55,8 @@ pub struct Record {
     /// Requests whose answer is neither sent whole nor abandoned by the client.
     pub open_requests: usize,
     pub charges: usize,
+    /// What a relay has carried to its clients.
+    pub relayed_bytes: u64,
 }
 
 #[derive(Default)]
@@ -64,12 +66,14 @@ struct Progress {
     first_request: Option<Instant>,
     steps_taken: usize,
     limiter: Limiter,
+    /// The signed paths that have not been used.
+    signed: HashSet<String>,
     /// The idempotency key of each charge.
     charges: Vec<Option<String>>,
 }
 
 pub struct Session {
-    script: Script,
+    pub script: Script,
     progress: Mutex<Progress>,
     /// Each open request holds a clone.
     pub open_request: Arc<()>,
@@ -87,6 +91,10 @@ impl Session {
 
     pub fn track(&self, connection: &Arc<Connection>) {
         self.progress().connections.insert(connection.id, Arc::downgrade(connection));
+    }
+
+    pub fn count_relayed(&self, bytes: u64) {
+        self.progress().record.relayed_bytes += bytes;
     }
 
     pub fn record(&self) -> Record {
@@ -167,6 +175,11 @@ impl Progress {
         if (request.at_ms as u64) < script.outage_ms {
             return Step { status: 503, ..Step::default() };
         }
+        if script.file.as_ref().is_some_and(|file| file.signed)
+            && !self.signed.remove(&request.path)
+        {
+            return self.sign(&request.path);
+        }
         let now_ms = self.now_ms();
         let admission = self.limiter.admit(&script.limits, request, now_ms);
         let mut step = if admission.admitted {
@@ -182,6 +195,17 @@ impl Progress {
             step.headers.insert(name, values);
         }
         step
+    }
+
+    /// Redirects to a new signed path, unless `path` is a spent one.
+    fn sign(&mut self, path: &str) -> Step {
+        if path.starts_with("/signed/") {
+            return Step { status: 403, ..Step::default() };
+        }
+        let path = format!("/signed/{}", self.record.arrivals);
+        self.signed.insert(path.clone());
+        let headers = [("location".into(), HeaderValues::One(path))].into();
+        Step { status: 302, headers, ..Step::default() }
     }
 
     fn next_step(&mut self, script: &Script, request: &Received) -> Step {

@@ -13,6 +13,7 @@ use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 use tokio_rustls::rustls::ServerConfig;
 
+use crate::downloads::Row;
 use crate::listener::{self, Ends, Site};
 use crate::script::{Certificate, Script};
 use crate::session::{Record, Session};
@@ -50,6 +51,7 @@ pub struct State {
     untrusted: ServerConfig,
     scripts: Mutex<HashMap<String, Running>>,
     trials: Mutex<HashMap<String, Trial>>,
+    transfers: Mutex<HashMap<String, &'static Row>>,
     proxy_sockets: Mutex<HashSet<Ends>>,
     ids: AtomicU64,
     _ca_file: NamedTempFile,
@@ -76,6 +78,7 @@ impl State {
             untrusted: tls::issue("unknown authority")?.0,
             scripts: Mutex::default(),
             trials: Mutex::default(),
+            transfers: Mutex::default(),
             proxy_sockets: Mutex::default(),
             ids: AtomicU64::new(1),
             _ca_file: ca_file,
@@ -98,6 +101,11 @@ impl State {
     /// The scenarios that await their verdict.
     pub fn trials(&self) -> MutexGuard<'_, HashMap<String, Trial>> {
         self.trials.lock().expect("nothing panics under this lock")
+    }
+
+    /// The downloads that await theirs.
+    pub fn transfers(&self) -> MutexGuard<'_, HashMap<String, &'static Row>> {
+        self.transfers.lock().expect("nothing panics under this lock")
     }
 
     fn scripts(&self) -> MutexGuard<'_, HashMap<String, Running>> {

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use fault_server::{FaultServer, Outcome};
+use fault_server::{FaultServer, Outcome, Way};
 
 const CONTENT: &str = "the-same-content-on-every-attempt";
 
@@ -49,4 +49,22 @@ fn an_early_retry_fails() {
 fn a_retry_without_its_key_is_charged_again() {
     let problems = play("post_with_a_key_is_charged_once", &[CONTENT; 3], 200);
     assert!(problems.contains("charges: wanted Some(1), got Some(3)"));
+}
+
+#[test]
+fn a_download_with_one_wrong_byte_fails() {
+    let server = FaultServer::start().unwrap();
+    let problems = |damage: u8| {
+        let transfer = server.prepare_download("healthy_file_takes_one_request 2000000").unwrap();
+        let (host, path) = transfer.url["http://".len()..].split_once('/').unwrap();
+        let (mut socket, mut reply) = (TcpStream::connect(host).unwrap(), Vec::new());
+        write!(socket, "GET /{path} HTTP/1.1\r\nhost: {host}\r\nconnection: close\r\n\r\n")
+            .unwrap();
+        socket.read_to_end(&mut reply).unwrap();
+        let mut file = reply.split_off(reply.len() - 2_000_000);
+        file[1_234_567] ^= damage;
+        server.download_verdict(&transfer.id, Way::File, None, &file).unwrap().join("\n")
+    };
+    assert_eq!(problems(0), "");
+    assert!(problems(1).contains("wrong bytes"));
 }
