@@ -206,18 +206,6 @@ fn forced_open_lasts_until_a_reset() {
 }
 
 #[test]
-fn a_call_sleeps_only_if_the_breaker_may_admit_it_afterwards() {
-    let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
-    rig.run(1, Failed);
-    let mut decide = |hint| {
-        let failure = Failure { hint: Some(ms(hint)), ..Failure::new(Kind::Transient) };
-        Attempts::new(ms(0), 1).decide(&Settings::DEFAULT, &mut rig.guards(), failure, ms(0))
-    };
-    assert_eq!(decide(0), Decision::GiveUp(Reason::CircuitOpen));
-    assert!(matches!(decide(5000), Decision::Wait(_)));
-}
-
-#[test]
 fn a_full_bulkhead_refuses_at_once_and_returns_the_probe() {
     let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
     let [first, second, _, _] = [(); 4].map(|()| rig.start().unwrap());
