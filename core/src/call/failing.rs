@@ -1,16 +1,18 @@
 //! From a failed attempt to a delay, or to the end of the call.
 
+use core::time::Duration;
+
 use super::delays::limit_reached;
 use super::state::{Call, Context, Stage};
 use super::{Ending, Host, On};
 use crate::errors::{Failure, Kind, Outcome, Reason, Rule};
 use crate::guards::Guards;
-use crate::time::{MILLISECOND, Nanos, nanos};
+use crate::time::{Nanos, nanos};
 
 /// The most of an error's body that is read before a retry. A longer one is closed.
 pub const ERROR_BODY_LIMIT: usize = 1024 * 1024;
-/// A body follows its headers within a round trip or two, unless it has stalled.
-const ERROR_BODY_TIME: Nanos = 250 * MILLISECOND;
+/// How long an error's body is waited for. It follows its headers within a round trip or two, unless it has stalled.
+pub const ERROR_BODY_TIME: Duration = Duration::from_millis(250);
 
 impl Call {
     pub(super) fn fail(
@@ -30,7 +32,8 @@ impl Call {
         }
         // Hooks may use the client, and a call that waits must hold no connection.
         if failure.stop_reason().is_none() && self.limit_reached(cx).is_none() {
-            self.stage = Stage::Reading { within: Some(ERROR_BODY_TIME.min(self.time_left(cx))) };
+            self.stage =
+                Stage::Reading { within: Some(nanos(ERROR_BODY_TIME).min(self.time_left(cx))) };
         } else if self.start.has_hooks || self.start.on == On::Predicate {
             self.stage = Stage::Reading { within: None };
         } else {
@@ -65,13 +68,15 @@ impl Call {
         let failure = self.failure.under(rule);
         self.failure = failure;
         self.was_throttled |= failure.throttled;
-        let progressed = core::mem::take(&mut self.progressed);
-        self.land_all(if progressed { Outcome::Success } else { failure.outcome() }, cx);
+        self.land_all(if self.progressed { Outcome::Success } else { failure.outcome() }, cx);
 
         if failure.kind == Kind::ControlFlow {
             self.stage = Stage::Ended(Ending::Interrupted);
         } else if let Some(reason) = failure.stop_reason().or_else(|| self.limit_reached(cx)) {
             self.give_up(reason, cx);
+        } else if self.progressed && self.failure.hint.is_none() {
+            // The server is sending, and may only cap what one answer holds.
+            self.stage = Stage::Retrying { wait: 0 };
         } else if !self.start.has_backoff {
             self.delay(None, cx);
         } else if Self::shut_for(cx) > self.hint() + cx.settings.max_delay() {

@@ -11,7 +11,7 @@ mod state;
 
 pub use attempts::{Admission, Attempts, Decision};
 pub use delays::{schedule, schedule_with};
-pub use failing::ERROR_BODY_LIMIT;
+pub use failing::{ERROR_BODY_LIMIT, ERROR_BODY_TIME};
 pub use nesting::{Report, Tie};
 pub use protocol::{Action, Ending, Host, Input, On, Start};
 pub use state::Call;

@@ -66,7 +66,7 @@ pub enum Input {
     /// that gave up inside it.
     Failed(u32, Failure),
     /// The attempt in flight took a transfer further than any before it, which renews the
-    /// attempts. The answer is [`Action::Await`].
+    /// attempts, and spares the next its delay. The answer is [`Action::Await`].
     Progressed,
     /// The error's body is read or closed, and may have revised the failure.
     BodyRead(Option<Failure>),

@@ -203,8 +203,9 @@ impl Call {
             Stage::Retrying { wait } => {
                 let at = if self.start.has_hooks { cx.now() } else { 0 };
                 self.stage = Stage::Announced { wait, at };
-                let is_polling = self.failure.kind == Kind::Pending;
-                let level = if is_polling { Level::Debug } else { Level::Warning };
+                let is_normal =
+                    core::mem::take(&mut self.progressed) || self.failure.kind == Kind::Pending;
+                let level = if is_normal { Level::Debug } else { Level::Warning };
                 Action::Emit(Event::Retry(duration(wait)), level)
             }
             Stage::Announced { wait, at } => {
@@ -288,16 +289,19 @@ impl Call {
         self.inner.note(report, tie, self.start.idempotent, self.runs_to_deadline);
     }
 
+    /// Whether it is a request that must not be applied twice.
+    pub fn is_unsafe(&self) -> bool {
+        self.start.request.is_some_and(|request| !request.is_idempotent()) && !self.start.idempotent
+    }
+
     /// What the attempt around this call should hear of it, once it has ended.
     pub fn report(&self) -> Option<Report> {
         let reason = self.reason();
-        let is_unsafe = self.start.request.is_some_and(|request| !request.is_idempotent())
-            && !self.start.idempotent;
         if reason.is_none() {
             // Also when its answer had come, and was still being judged.
             let may_be_applied = self.cancelled_in_flight
                 || self.failure.stop_reason() == Some(Reason::NotIdempotent);
-            return (is_unsafe && may_be_applied).then_some(Report::MAY_BE_APPLIED);
+            return (self.is_unsafe() && may_be_applied).then_some(Report::MAY_BE_APPLIED);
         }
         let (kind, hint, inherited) =
             (self.kind, self.failure.hint, self.inherited_deadline < self.own_deadline);

@@ -89,7 +89,8 @@ fn progress_renews_the_attempts_and_costs_neither_budget_nor_breaker() {
         .begin(Start::default());
     for attempt in 1..200 {
         assert_eq!(rig.feed(Input::Progressed), Action::Await);
-        assert_eq!(rig.fail(TRANSIENT), Action::Sleep(ms(500)));
+        assert_eq!(rig.fail(TRANSIENT), Action::Sleep(ms(0)));
+        assert_eq!(rig.events.pop(), Some((Event::Retry(ms(0)), Level::Debug)));
         assert_eq!(rig.feed(Input::Timer), send(attempt + 1, None));
     }
     assert_eq!(rig.budget.unwrap().level(), 50.0);
