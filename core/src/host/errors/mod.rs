@@ -1,8 +1,21 @@
-//! What the errors of the standard library and of reqwest say about trying again.
+//! Reads the facts off the errors of the standard library and of other crates.
+
+#[cfg(feature = "std")]
+mod io;
+#[cfg(feature = "std")]
+mod reader;
+#[cfg(feature = "reqwest")]
+mod reqwest;
+#[cfg(feature = "sqlx")]
+mod sqlx;
+#[cfg(feature = "tonic")]
+mod tonic;
+#[cfg(feature = "std")]
+mod words;
 
 use core::error::Error;
 
-use crate::machine::{Failure, Kind};
+use crate::machine::{Facts, Failure, Kind};
 
 /// Sees a value as an [`Error`], if it can.
 pub type View<E> = fn(&E) -> Option<&(dyn Error + 'static)>;
@@ -30,38 +43,42 @@ pub(crate) fn well_known<E: 'static>(error: &E) -> Option<&(dyn Error + 'static)
             return Some(&**error);
         }
         #[cfg(feature = "reqwest")]
-        if let Some(error) = error.downcast_ref::<reqwest::Error>() {
+        if let Some(error) = error.downcast_ref::<::reqwest::Error>() {
             return Some(error);
         }
         #[cfg(feature = "reqwest")]
         if let Some(error) = error.downcast_ref::<reqwest_middleware::Error>() {
             return Some(error);
         }
+        #[cfg(feature = "sqlx")]
+        if let Some(error) = error.downcast_ref::<::sqlx::Error>() {
+            return Some(error);
+        }
+        #[cfg(feature = "tonic")]
+        if let Some(error) = error.downcast_ref::<::tonic::Status>() {
+            return Some(error);
+        }
     }
     None
 }
 
-/// The failure that an operation's error amounts to.
+/// Reports `error` and each of its causes.
 #[cfg_attr(not(feature = "std"), expect(unused_variables))]
-pub(crate) fn failure(error: Option<&(dyn Error + 'static)>) -> Failure {
+pub(crate) fn report(error: &(dyn Error + 'static), facts: &mut Facts) {
     #[cfg(feature = "std")]
-    if let Some(error) = error {
-        // No error here shows its request's method, so the operation is taken to be repeatable.
-        let request = crate::http::Request::new("GET", None::<&str>);
-        #[cfg(feature = "reqwest")]
-        if let Some(status) = chain::causes(error).find_map(|cause| chain::reqwest(cause)?.status())
-        {
-            let (statuses, no_headers) = (crate::http::Statuses::DEFAULT, |_| None::<&str>);
-            let failure =
-                request.answered(status.into(), no_headers, &statuses, Default::default());
-            return failure.unwrap_or(Failure::new(Kind::Unknown));
-        }
-        return request.failed(chain::fault(error));
-    }
-    Failure::new(Kind::Unknown)
+    reader::read(error, facts);
 }
 
-#[cfg(feature = "std")]
+/// The failure that an operation's error amounts to.
+pub(crate) fn failure(error: Option<&(dyn Error + 'static)>) -> Failure {
+    error.map_or(Failure::new(Kind::Unknown), |error| {
+        let mut facts = Facts::new();
+        report(error, &mut facts);
+        facts.verdict(1, false)
+    })
+}
+
+#[cfg(feature = "_http")]
 pub(crate) mod chain {
     use core::error::Error;
     use std::io::{self, ErrorKind::*};
