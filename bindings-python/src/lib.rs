@@ -2,6 +2,7 @@
 
 mod clock;
 mod engine;
+pub mod errors;
 mod failure;
 mod guards;
 mod run;
@@ -13,6 +14,7 @@ mod native {
     use crate::{
         clock::{advance_to, now},
         engine::{Engine, is_coroutine},
+        errors::{Report, learn, transient},
         failure::{Failure, Statuses},
         guards::{Breaker, Budget, Bulkhead},
         run::Run,

@@ -59,7 +59,7 @@ impl Vendor {
             Self::Mongo => look_up(MONGO_LABELS, code),
             Self::Redis => redis(code),
             // RESOURCE_EXHAUSTED stands both for a quota and for a message that is too large.
-            Self::Grpc if contains(code, b"message larger than max") => Permanent,
+            Self::Grpc if contains(code, b"larger than") => Permanent,
             Self::Aws => look_up(AWS, code),
             Self::Prisma => look_up(PRISMA, code),
             Self::Api if lists(SPENT_QUOTA, code) => Permanent,
@@ -80,16 +80,12 @@ impl Vendor {
     }
 }
 
-/// A 429 with one of these codes lasts until somebody pays.
-pub(super) const SPENT_QUOTA: &str = "insufficient_quota";
+/// A 429 with one of these codes of OpenAI's or Anthropic's lasts until somebody pays.
+pub(super) const SPENT_QUOTA: &str = "insufficient_quota credit_balance_exhausted \
+    organization_spend_limit_exceeded organization_usage_limit_exceeded \
+    project_spend_limit_exceeded api_key_spend_limit_exceeded enforced_spend_limit_reached";
 
 const SYSTEM: &Table = &[
-    (
-        NotSent,
-        "ECONNREFUSED ENOTFOUND EAI_AGAIN UND_ERR_CONNECT_TIMEOUT ConnectionRefused \
-         FailedToOpenSocket",
-    ),
-    (TimedOut, "ETIMEDOUT ESOCKETTIMEDOUT UND_ERR_HEADERS_TIMEOUT UND_ERR_BODY_TIMEOUT"),
     (
         Interrupted,
         "ECONNRESET ECONNABORTED EPIPE EHOSTDOWN EHOSTUNREACH ENETDOWN ENETRESET ENETUNREACH \
@@ -97,6 +93,12 @@ const SYSTEM: &Table = &[
          ERR_STREAM_PREMATURE_CLOSE ERR_TLS_HANDSHAKE_TIMEOUT UND_ERR_SOCKET \
          UND_ERR_RES_CONTENT_LENGTH_MISMATCH ConnectionClosed",
     ),
+    (
+        NotSent,
+        "ECONNREFUSED ENOTFOUND EAI_AGAIN UND_ERR_CONNECT_TIMEOUT ConnectionRefused \
+         FailedToOpenSocket",
+    ),
+    (TimedOut, "ETIMEDOUT ESOCKETTIMEDOUT UND_ERR_HEADERS_TIMEOUT UND_ERR_BODY_TIMEOUT"),
     (Network, "ERR_NETWORK"),
     (
         Permanent,
@@ -104,14 +106,15 @@ const SYSTEM: &Table = &[
          CERT_SIGNATURE_FAILURE DEPTH_ZERO_SELF_SIGNED_CERT SELF_SIGNED_CERT_IN_CHAIN \
          UNABLE_TO_GET_ISSUER_* UNABLE_TO_VERIFY_LEAF_SIGNATURE INVALID_CA INVALID_PURPOSE \
          HOSTNAME_MISMATCH ERR_TLS_* ERR_INVALID_* ERR_FR_* ERR_BAD_OPTION* UND_ERR_INVALID_* \
-         UND_ERR_REQ_* UND_ERR_NOT_* ERR_TOO_MANY_REDIRECTS TooManyRedirects UnexpectedRedirect",
+         UND_ERR_REQ_* UND_ERR_NOT_* ERR_NOT_SUPPORT ERR_TOO_MANY_REDIRECTS TooManyRedirects \
+         UnexpectedRedirect",
     ),
 ];
 
 /// The two sides disagree on a certificate, a version or a cipher, and will again.
 fn tls(reason: &[u8]) -> Class {
     let mismatches = "CERTIFICATE CA VERSION PROTOCOL PROTOCOLS HANDSHAKE CIPHER CIPHERS LENGTH";
-    let is_cut_short = mentions("EOF", reason, |&byte| byte == b'_');
+    let is_cut_short = mentions("EOF SHUTDOWN", reason, |&byte| byte == b'_');
     if !is_cut_short && mentions(mismatches, reason, |&byte| byte == b'_') {
         Permanent
     } else {
@@ -152,7 +155,7 @@ fn mongo(number: u32) -> Class {
         // WriteConflict.
         112 => RolledBack,
         // The node is not the primary, and turned the command down.
-        10107 | 13435 | 13436 => NotSent,
+        10058 | 10107 | 13435 | 13436 => NotSent,
         6 | 7 | 89 | 91 | 134 | 189 | 262 | 9001 | 11600 | 11602 => Interrupted,
         _ => Permanent,
     }

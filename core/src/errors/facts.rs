@@ -34,6 +34,10 @@ pub struct Facts {
     settled: bool,
     /// The most that the links before it have said.
     outer: Class,
+    /// The last hop failed before anything was sent.
+    connecting: bool,
+    /// Whether any link has begun.
+    begun: bool,
     request: Request,
     /// The request is a client's own, so an error has nothing to add about it.
     is_ours: bool,
@@ -58,6 +62,8 @@ impl Facts {
             link: Link { class, code: class, answer: class, status: 0, forbidden: false },
             settled: false,
             outer: class,
+            connecting: false,
+            begun: false,
             request: Request::GET,
             is_ours: false,
             effect: None,
@@ -77,8 +83,17 @@ impl Facts {
         self.settled = self.is_settled();
         if !self.settled {
             self.outer = self.meaning();
+            // A `TryAgain` that was caught, and turned into another error, asks for nothing.
+            let class = if self.begun && class == Class::Pending { Class::Unknown } else { class };
             self.link = Link { class, ..Link::default() };
+            self.connecting |= matches!(class, Class::Connecting | Class::NotSent);
         }
+        self.begun = true;
+    }
+
+    /// Notes that it failed while connecting, which a link's traceback may show and its class not.
+    pub fn connecting(&mut self) {
+        self.connecting = true;
     }
 
     /// Whether further links can add nothing but a request or an operation.
@@ -86,14 +101,14 @@ impl Facts {
         self.link.meaning().is_final()
     }
 
-    /// Whether a request or an operation could change the verdict on the links so far. If not, a
-    /// host need not search for one.
+    /// Whether anything more could change the verdict. If not, a host need not search for a
+    /// request or an operation.
     pub fn wants_request(&self) -> bool {
         let is_stopped = matches!(
             self.meaning(),
             Class::Permanent | Class::Bug | Class::ControlFlow | Class::Pending
         );
-        !self.is_ours && (!is_stopped || self.link.status == CONFLICT)
+        !is_stopped || self.link.status == CONFLICT
     }
 
     /// A code in words. Of a link's codes, the first that is known counts.
@@ -185,11 +200,9 @@ impl Facts {
     }
 
     fn meaning(&self) -> Class {
-        let is_connecting = self.outer == Class::Connecting
-            || matches!(self.link.class, Class::Connecting | Class::NotSent);
         match self.link.meaning().or(self.outer) {
-            Class::Network | Class::Proxy if is_connecting => Class::Connecting,
-            Class::Interrupted | Class::TimedOut if is_connecting => Class::NotSent,
+            Class::Network | Class::Proxy if self.connecting => Class::Connecting,
+            Class::Interrupted | Class::TimedOut if self.connecting => Class::NotSent,
             meaning => meaning,
         }
     }

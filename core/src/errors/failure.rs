@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use super::Reason;
 use super::codes::SPENT_QUOTA;
-use super::table::mentions;
+use super::table::{ends_word, mentions};
 
 /// What kind of failure an attempt met.
 ///
@@ -171,7 +171,6 @@ impl Failure {
     /// ```
     #[must_use]
     pub fn with_body(self, body: &[u8]) -> Self {
-        let ends_word = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
         if self.wants_body() && mentions(SPENT_QUOTA, body, ends_word) {
             Self { kind: Kind::Permanent, throttled: false, ..self }
         } else {

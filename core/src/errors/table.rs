@@ -32,3 +32,7 @@ pub(super) fn mentions(words: &str, text: &[u8], separates: fn(&u8) -> bool) -> 
 pub(super) fn contains(text: &[u8], part: &[u8]) -> bool {
     (0..text.len()).any(|start| after(part, text.get(start..).unwrap_or_default()).is_some())
 }
+
+pub(super) fn ends_word(byte: &u8) -> bool {
+    !byte.is_ascii_alphanumeric() && *byte != b'_'
+}
