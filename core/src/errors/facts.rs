@@ -215,7 +215,8 @@ impl Facts {
             meaning,
             Class::Connecting | Class::NotSent | Class::Throttled | Class::RolledBack
         );
-        let is_harmless = idempotent || request.is_idempotent() || meaning == Class::Pending;
+        let is_asked_for = meaning == Class::Pending && !self.is_ours;
+        let is_harmless = idempotent || request.is_idempotent() || is_asked_for;
         if !(is_harmless || last_hop_unapplied && !request.redirected) {
             Some(Reason::NotIdempotent)
         } else if !request.replayable {

@@ -14,6 +14,7 @@
 //! ```
 
 mod date;
+pub mod download;
 mod hint;
 mod rules;
 mod statuses;

@@ -142,7 +142,7 @@ _CLASSES: dict[str, Classes] = {
 
 learn(
     [
-        (package, names, *((says, None) if isinstance(says, str) else says))
+        (package, names, says, None) if isinstance(says, str) else (package, names, *says)
         for packages, classes in _CLASSES.items()
         for package in packages.split()
         for says, names in classes.items()

@@ -65,7 +65,8 @@ def _urllib3_sending(_: BaseException, facts: Facts, variables: _Variables) -> N
 def _bare_reading(_: BaseException, facts: Facts, variables: _Variables) -> None:
     """The standard library's response, which urllib3's wraps, keeps only its request's method."""
     response = variables["self"]
-    facts.request(getattr(response, "_original_response", response)._method, None, False)
+    response = getattr(response, "_original_response", None) or response
+    facts.request(response._method, None, False)
 
 
 FRAMES: list[_FrameRow] = [
