@@ -9,6 +9,7 @@ mod agenda;
 pub mod comparison;
 pub mod contention;
 mod engine;
+pub mod hedging;
 mod limiter;
 mod run;
 mod server;

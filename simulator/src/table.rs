@@ -40,7 +40,7 @@ impl Row {
         Self { title, measure, workloads: vec![workload], settings: Settings::DEFAULT }
     }
 
-    fn overload(title: &'static str) -> Self {
+    pub(crate) fn overload(title: &'static str) -> Self {
         let mut workloads = Vec::new();
         for seconds in [2, 10] {
             for load in [0.5, 0.7, 0.9] {
@@ -69,7 +69,7 @@ impl Row {
 }
 
 impl Measure {
-    fn of(self, run: &Run) -> f64 {
+    pub(crate) fn of(self, run: &Run) -> f64 {
         assert_eq!(run.cut_at, None, "a run that was cut short proves nothing");
         match self {
             Self::Amplification => run.amplification(),

@@ -1,6 +1,7 @@
 //! Prints the manual's tables, and draws its charts into the folder given as the argument.
 
 mod chart;
+mod hedging;
 
 use std::env;
 use std::ops::Range;
@@ -16,6 +17,7 @@ use relance_simulator::{Limiter, contention};
 const SEEDS: Range<u64> = 1_000..1_200;
 /// An overload row has 18 workloads, of 56,000 calls at most.
 const OVERLOAD_SEEDS: Range<u64> = 1_000..1_003;
+const HEDGING_SEEDS: Range<u64> = 1_000..1_020;
 const CONTENTION_SEEDS: Range<u64> = 1_000..1_100;
 
 fn main() -> Result<()> {
@@ -31,6 +33,8 @@ fn main() -> Result<()> {
         }
         println!();
     }
+
+    hedging::print(HEDGING_SEEDS, OVERLOAD_SEEDS);
 
     println!("| Delays | Writes | Brooker's | Time (ms) | Brooker's |");
     println!("|---|--:|--:|--:|--:|");
