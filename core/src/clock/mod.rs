@@ -1,4 +1,4 @@
-//! The platform's monotonic clock.
+//! The platform's monotonic clock, and seeds.
 
 #[cfg(all(feature = "web", target_family = "wasm"))]
 pub(crate) mod web;
@@ -26,4 +26,18 @@ pub(crate) fn reading(instant: std::time::Instant) -> Duration {
         Some(since) => HEAD_START + since,
         None => HEAD_START.saturating_sub(*FIRST_READ - instant),
     }
+}
+
+/// A seed for one call's jitter. The system is asked once for each thread, since that takes longer
+/// than all the rest of a retry. A forked child inherits the answer, but reads another time.
+pub(crate) fn seed() -> u64 {
+    std::thread_local!(static LAST: core::cell::Cell<u64> = getrandom::u64().unwrap_or_default().into());
+    /// Knuth's, for a congruential generator of 64 bits.
+    const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
+
+    let time = crate::time::nanos(monotonic_now());
+    LAST.with(|last| {
+        last.set(last.get().wrapping_mul(MULTIPLIER).wrapping_add(time | 1));
+        last.get()
+    })
 }

@@ -1,13 +1,14 @@
 //! The Rust host: it runs operations and requests, and does what the core decides.
 
 mod call;
+#[expect(dead_code)]
 mod errors;
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 mod http;
 mod observe;
 mod settings;
 
-pub use call::{Fallback, GaveUp, Retry, RetryFuture, Timer};
+pub use call::{Fallback, GaveUp, Retry, Timer};
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 pub use http::{HttpEvent, HttpRetry};
 #[cfg(feature = "tower")]
@@ -16,5 +17,7 @@ pub use http::{HttpRetryService, ResponseBody};
 pub use observe::Stats;
 pub use observe::{Attempt, Event, RetryInfo};
 #[cfg(feature = "std")]
-pub use settings::LazyPolicy;
+pub use settings::{LazyPolicy, testing};
 pub use settings::{Policy, PolicyBuilder};
+
+pub use crate::errors::Classification;

@@ -1,13 +1,24 @@
-use super::call::{Step, Watch};
-use super::gave_up::Last;
-use super::hooks::{Goal, Hooks};
-use super::judge::{Judge, Verdict, accept};
-use super::{Attempt, GaveUp, Retry, Timer};
+//! The blocking driver.
 
-impl<F, T, E: 'static, S, H: Hooks<T, E>, U: Goal<T>> Retry<'_, F, T, E, S, H, U>
+use super::function::{Function, Setup, Verdict};
+use super::gave_up::Last;
+use super::hooks::{Blocking, Goal, Hooks};
+use super::nested::{Marks, Watch};
+use super::retry::POLLED;
+use super::run::Run;
+use super::work::Work;
+use super::{Attempt, GaveUp, Retry, Timer};
+use crate::machine::{Action, Count, Input};
+
+/// What a first attempt that was made without a call gave, and what was watched of it.
+type First<T, E, P> = (Watch, Result<T, Last<E, P>>);
+
+impl<F, T, E: 'static, S, H, U> Retry<'_, F, Result<T, E>, T, E, S, H, U>
 where
     F: FnMut(Attempt) -> Result<T, E>,
     S: Timer<Sleep = ()>,
+    H: Hooks<T, E> + Blocking,
+    U: Goal<T>,
 {
     /// Runs a blocking operation, and sleeps on this thread between its attempts.
     ///
@@ -17,42 +28,47 @@ where
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[inline]
-    pub fn call(mut self) -> Result<T, GaveUp<E, U::Pending>> {
-        if !self.setup.policy.is_plain {
-            return self.drive(None);
+    pub fn call(self) -> Result<T, GaveUp<E, U::Pending>> {
+        let (mut operation, mut setup) = (self.operation, self.setup.expect(POLLED));
+        if !setup.starts_plainly() {
+            return drive(operation, setup, None);
         }
-        self.setup.policy.count_call();
+        setup.policy.count(Count::Calls, 1);
         let watch = Watch::start();
-        match accept(&mut self.setup.goal, (self.operation)(Attempt::FIRST)) {
-            Ok(value) => Ok(value),
-            Err(last) => self.drive(Some((watch, last))),
+        match setup.check(operation(Attempt::FIRST)) {
+            Ok(value) if !setup.policy.wants_successes() => Ok(value),
+            checked => drive(operation, setup, Some((watch, checked))),
         }
     }
+}
 
-    /// Runs the whole call, or what follows a plain policy's `first` failure.
-    #[inline(never)]
-    fn drive(self, first: Option<(Watch, Last<E, U::Pending>)>) -> Verdict<T, E, U> {
-        let mut operation = self.operation;
-        let mut judge = Judge::new(self.setup);
-        let mut step = match first {
-            Some((watch, last)) => {
-                judge.call.end_watch(watch);
-                judge.fail(Some(last))
+#[inline(never)]
+fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
+    mut operation: impl FnMut(Attempt) -> Result<T, E>,
+    Setup { policy, timer, hooks, goal, .. }: Setup<'_, S, H, U>,
+    first: Option<First<T, E, U::Pending>>,
+) -> Verdict<T, E, U> {
+    policy.refuse_hedge("a blocking call makes one attempt at a time");
+    let (mut run, mut won) = (Run::new(policy, timer, Function::new(hooks, goal)), None);
+    let mut input = first.map_or(Input::Start, |(watch, checked)| {
+        let mut marks = Marks::NONE;
+        marks.take_since(watch);
+        run.land(1, |work| work.judge(1, Some(checked)), marks, &mut won)
+    });
+    loop {
+        input = match run.advance(input) {
+            Action::Send { attempt: number, timeout, .. } => {
+                run.work.forget(false);
+                let (mut marks, limit) = (Marks::NONE, run.limit(timeout, false));
+                let returned = marks.watch(limit, || operation(Attempt { number, timeout }));
+                run.land(number, |work| work.accept(number, Some(returned)), marks, &mut won)
             }
-            None => judge.begin(),
+            Action::Sleep(delay) => {
+                run.sleep(delay);
+                Input::Timer
+            }
+            Action::Finish(ending) => return run.finish(ending, won),
+            _ => Input::Next,
         };
-        loop {
-            step = match step {
-                Step::Send(attempt) => {
-                    let returned = judge.call.watch(|| operation(attempt));
-                    judge.end(Some(returned))
-                }
-                Step::Wait(delay) => {
-                    judge.call.timer.sleep(delay);
-                    judge.admit(false)
-                }
-                Step::Done(verdict) => return verdict,
-            };
-        }
     }
 }

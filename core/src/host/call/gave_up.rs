@@ -3,6 +3,7 @@ use core::error::Error;
 use core::fmt;
 
 use super::RetryInfo;
+use super::nested::Claim;
 use crate::Reason;
 use crate::host::errors::View;
 
@@ -29,8 +30,7 @@ pub(super) struct Account<E, T> {
     pub(super) timed_out: bool,
     pub(super) info: RetryInfo,
     pub(super) view: View<E>,
-    #[cfg(feature = "std")]
-    pub(super) claim: super::nested::Claim,
+    pub(super) claim: Claim,
 }
 
 /// What the operation last returned.
@@ -78,7 +78,6 @@ impl<E, T> GaveUp<E, T> {
     /// Takes the [`error`](Self::error) out.
     pub fn into_error(self) -> Option<E> {
         let Some(Last::Error(error)) = self.0.last else { return None };
-        #[cfg(feature = "std")]
         self.0.claim.pass_on();
         Some(error)
     }
@@ -104,18 +103,32 @@ impl<E, T> GaveUp<E, T> {
     }
 }
 
-#[cfg(feature = "_http")]
+#[cfg(feature = "std")]
+impl<E: From<std::io::Error>, T> GaveUp<E, T> {
+    pub(super) fn into_own(self) -> E {
+        let Account { last, timed_out, info, claim, .. } = *self.0;
+        claim.pass_on();
+        match last {
+            Some(Last::Error(error)) => error,
+            _ => GaveUp::without_error(info, timed_out).into_io().into(),
+        }
+    }
+}
+
+#[cfg(feature = "std")]
 impl GaveUp<Infallible> {
-    /// For a request that timed out or was refused, and so has no error of the client's.
-    pub(crate) fn without_error(info: RetryInfo) -> Self {
-        let timed_out = info.attempts > 0;
-        Self::new(Account {
-            last: None,
-            timed_out,
-            info,
-            view: |_| None,
-            claim: Default::default(),
-        })
+    /// For a call that timed out or was refused, and so has no error of its own.
+    pub(crate) fn without_error(info: RetryInfo, timed_out: bool) -> Self {
+        Self::new(Account { last: None, timed_out, info, view: |_| None, claim: Claim::default() })
+    }
+}
+
+#[cfg(feature = "std")]
+impl<E: fmt::Debug + fmt::Display + Send + Sync + 'static> GaveUp<E> {
+    pub(crate) fn into_io(self) -> std::io::Error {
+        use std::io::ErrorKind::{Other, TimedOut};
+
+        std::io::Error::new(if self.timed_out() { TimedOut } else { Other }, self)
     }
 }
 
@@ -158,13 +171,10 @@ impl<E: fmt::Debug + fmt::Display, T: fmt::Debug> Error for GaveUp<E, T> {
 #[cfg(feature = "std")]
 impl From<GaveUp<std::io::Error>> for std::io::Error {
     fn from(gave_up: GaveUp<Self>) -> Self {
-        match *gave_up.0 {
-            Account { timed_out: true, .. } => Self::new(std::io::ErrorKind::TimedOut, gave_up),
-            Account { last: Some(Last::Error(error)), claim, .. } => {
-                claim.pass_on();
-                error
-            }
-            _ => Self::other(gave_up),
+        if gave_up.timed_out() || gave_up.error().is_none() {
+            gave_up.into_io()
+        } else {
+            gave_up.into_own()
         }
     }
 }

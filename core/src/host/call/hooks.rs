@@ -1,24 +1,31 @@
 //! The options of a call, as types: one that is not set costs neither space nor time.
 
 use core::convert::Infallible;
-use core::error::Error;
+use core::task::{Context, Poll, ready};
 use core::time::Duration;
 
 use super::Event;
+use crate::Classification;
 use crate::host::errors::View;
-use crate::machine::Rule;
+use crate::machine::{On, Start};
 
-/// Each option answers one of these, and a pair combines two.
+/// Each option answers some of these, and a pair combines two.
 pub trait Hooks<T, E> {
+    fn describe(&self, _: &mut Start) {}
+
     fn view(&self) -> Option<View<E>> {
         None
     }
 
-    fn rule(&mut self, _: &E) -> Option<Rule> {
+    fn classify(&mut self, _: &E) -> Option<Classification> {
         None
     }
 
     fn hint(&mut self, _: &E) -> Option<Duration> {
+        None
+    }
+
+    fn when(&mut self, _: &E) -> Option<bool> {
         None
     }
 
@@ -27,22 +34,41 @@ pub trait Hooks<T, E> {
     }
 
     fn announce(&mut self, _: &Event<'_, E, T>) {}
+
+    fn poll(&mut self, _: &mut Context<'_>) -> Poll<()> {
+        Poll::Ready(())
+    }
 }
 
+/// The options that need no runtime.
+#[diagnostic::on_unimplemented(message = "a blocking call takes `on_retry`, not `on_retry_async`")]
+pub trait Blocking {}
+
 impl<T, E> Hooks<T, E> for () {}
+impl Blocking for () {}
+impl<Earlier: Blocking, Later: Blocking> Blocking for (Earlier, Later) {}
 
 /// The later option wins, and both hear of events.
 impl<T, E, Earlier: Hooks<T, E>, Later: Hooks<T, E>> Hooks<T, E> for (Earlier, Later) {
+    fn describe(&self, start: &mut Start) {
+        self.0.describe(start);
+        self.1.describe(start);
+    }
+
     fn view(&self) -> Option<View<E>> {
         self.1.view().or_else(|| self.0.view())
     }
 
-    fn rule(&mut self, error: &E) -> Option<Rule> {
-        self.1.rule(error).or_else(|| self.0.rule(error))
+    fn classify(&mut self, error: &E) -> Option<Classification> {
+        self.1.classify(error).or_else(|| self.0.classify(error))
     }
 
     fn hint(&mut self, error: &E) -> Option<Duration> {
         self.1.hint(error).or_else(|| self.0.hint(error))
+    }
+
+    fn when(&mut self, error: &E) -> Option<bool> {
+        self.1.when(error).or_else(|| self.0.when(error))
     }
 
     fn backoff(&mut self, attempt: u32) -> Option<Duration> {
@@ -53,34 +79,65 @@ impl<T, E, Earlier: Hooks<T, E>, Later: Hooks<T, E>> Hooks<T, E> for (Earlier, L
         self.0.announce(event);
         self.1.announce(event);
     }
+
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        ready!(self.0.poll(cx));
+        self.1.poll(cx)
+    }
 }
 
-pub struct BySource;
+pub struct ByCause<E>(pub(super) View<E>);
 
-impl<T, E: Error + 'static> Hooks<T, E> for BySource {
+impl<E> Blocking for ByCause<E> {}
+impl<T, E> Hooks<T, E> for ByCause<E> {
     fn view(&self) -> Option<View<E>> {
-        Some(|error| Some(error))
+        Some(self.0)
+    }
+}
+
+pub struct Idempotent;
+
+impl Blocking for Idempotent {}
+impl<T, E> Hooks<T, E> for Idempotent {
+    fn describe(&self, start: &mut Start) {
+        start.idempotent = true;
     }
 }
 
 pub struct WhenTransient;
 
+impl Blocking for WhenTransient {}
 impl<T, E> Hooks<T, E> for WhenTransient {
-    fn rule(&mut self, _: &E) -> Option<Rule> {
-        Some(Rule::Transient)
+    fn describe(&self, start: &mut Start) {
+        start.on = On::Transient;
     }
 }
 
 pub struct When<F>(pub(super) F);
 
+impl<F> Blocking for When<F> {}
 impl<T, E, F: FnMut(&E) -> bool> Hooks<T, E> for When<F> {
-    fn rule(&mut self, error: &E) -> Option<Rule> {
-        Some(Rule::Custom((self.0)(error)))
+    fn describe(&self, start: &mut Start) {
+        start.on = On::Predicate;
+    }
+
+    fn when(&mut self, error: &E) -> Option<bool> {
+        Some((self.0)(error))
+    }
+}
+
+pub struct Classify<F>(pub(super) F);
+
+impl<F> Blocking for Classify<F> {}
+impl<T, E, F: FnMut(&E) -> Option<Classification>> Hooks<T, E> for Classify<F> {
+    fn classify(&mut self, error: &E) -> Option<Classification> {
+        (self.0)(error)
     }
 }
 
 pub struct Hint<F>(pub(super) F);
 
+impl<F> Blocking for Hint<F> {}
 impl<T, E, F: FnMut(&E) -> Option<Duration>> Hooks<T, E> for Hint<F> {
     fn hint(&mut self, error: &E) -> Option<Duration> {
         (self.0)(error)
@@ -89,7 +146,12 @@ impl<T, E, F: FnMut(&E) -> Option<Duration>> Hooks<T, E> for Hint<F> {
 
 pub struct BackoffFn<F>(pub(super) F);
 
+impl<F> Blocking for BackoffFn<F> {}
 impl<T, E, F: FnMut(u32) -> Duration> Hooks<T, E> for BackoffFn<F> {
+    fn describe(&self, start: &mut Start) {
+        start.has_backoff = true;
+    }
+
     fn backoff(&mut self, attempt: u32) -> Option<Duration> {
         Some((self.0)(attempt))
     }
@@ -97,21 +159,62 @@ impl<T, E, F: FnMut(u32) -> Duration> Hooks<T, E> for BackoffFn<F> {
 
 pub struct OnRetry<F>(pub(super) F);
 
+impl<F> Blocking for OnRetry<F> {}
 impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnRetry<F> {
+    fn describe(&self, start: &mut Start) {
+        start.has_hooks = true;
+    }
+
     fn announce(&mut self, event: &Event<'_, E, T>) {
-        if event.reason.is_none() {
+        if event.delay.is_some() {
             (self.0)(event);
         }
     }
 }
 
+#[cfg(feature = "std")]
+pub struct OnRetryAsync<F, Z>(pub(super) F, pub(super) Option<core::pin::Pin<std::boxed::Box<Z>>>);
+
+#[cfg(feature = "std")]
+impl<T, E, F, Z> Hooks<T, E> for OnRetryAsync<F, Z>
+where
+    F: FnMut(&Event<'_, E, T>) -> Z,
+    Z: Future<Output = ()>,
+{
+    fn describe(&self, start: &mut Start) {
+        start.has_hooks = true;
+    }
+
+    fn announce(&mut self, event: &Event<'_, E, T>) {
+        self.1 = event.delay.map(|_| std::boxed::Box::pin((self.0)(event)));
+    }
+
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if let Some(running) = &mut self.1 {
+            ready!(running.as_mut().poll(cx));
+            self.1 = None;
+        }
+        Poll::Ready(())
+    }
+}
+
 pub struct OnGiveUp<F>(pub(super) F);
 
+impl<F> Blocking for OnGiveUp<F> {}
 impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnGiveUp<F> {
     fn announce(&mut self, event: &Event<'_, E, T>) {
         if event.reason.is_some() {
             (self.0)(event);
         }
+    }
+}
+
+pub struct OnEvent<F>(pub(super) F);
+
+impl<F> Blocking for OnEvent<F> {}
+impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnEvent<F> {
+    fn announce(&mut self, event: &Event<'_, E, T>) {
+        (self.0)(event);
     }
 }
 

@@ -1,26 +1,30 @@
-//! The loops that call, wait and call again.
+//! The drivers of the core's [`Call`](crate::machine::Call).
 //!
-//! [`call`] drives the state machine for any client. [`judge`] adds the user's types and options,
-//! and [`blocking`] and [`future`] only do what it says.
+//! A [`Work`] is what gets retried: a [`function`], or an HTTP request. A [`Run`] joins it to a
+//! call, and [`blocking`] and [`driver`] do the attempts and the waits that the call asks for.
 
+mod awaited;
 mod blocking;
-pub(crate) mod call;
-mod fallback;
-mod future;
+mod driver;
+mod ending;
+mod function;
 mod gave_up;
 mod hooks;
-mod judge;
-#[cfg(feature = "std")]
-pub(crate) mod nested;
+#[cfg_attr(not(feature = "std"), path = "unnested.rs")]
+pub(super) mod nested;
+mod options;
 mod retry;
-pub(crate) mod timer;
+mod run;
+mod timer;
 #[cfg(all(feature = "web", target_family = "wasm"))]
 mod web;
+mod work;
 
-pub use fallback::Fallback;
-pub use future::RetryFuture;
+pub use ending::Fallback;
 pub use gave_up::GaveUp;
 pub use retry::Retry;
 pub use timer::Timer;
+#[cfg(feature = "_http")]
+pub(super) use {driver::drive, run::Run, timer::Runtime, work::Work};
 
 use super::observe::{Attempt, Event, RetryInfo};

@@ -1,83 +1,180 @@
-//! Tells a policy that another one gave up inside its attempt, so that retries do not multiply.
+//! What passes between an attempt and the calls inside it: its time limit, and their reports.
 //!
-//! A type cannot carry this: the error may be wrapped in any other on its way out. So a policy that
-//! gives up leaves a mark on its thread, and each attempt looks for new marks whenever it has run.
+//! No type can carry a report, since the error may be wrapped in any other on its way out. So it is
+//! left as a mark on the thread, and an attempt takes the new marks whenever it has run.
 
 use core::cell::{Cell, RefCell};
-use core::sync::atomic::AtomicBool;
+use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
 use std::sync::Arc;
+use std::vec::Vec;
 
-use super::RetryInfo;
+use super::Timer;
 use crate::Reason;
-use crate::machine::{Failure, Kind};
+use crate::machine::{Report, Tie};
 
 std::thread_local! {
-    static MARKS_LEFT: Cell<usize> = const { Cell::new(0) };
-    static LAST_MARK: RefCell<Option<Arc<Mark>>> = const { RefCell::new(None) };
+    static LIMIT: Cell<Option<Limit>> = const { Cell::new(None) };
+    static MARKS_LEFT: Cell<u64> = const { Cell::new(0) };
+    static MARKS: RefCell<Marks> = const { RefCell::new(Marks::NONE) };
 }
 
-pub(crate) struct Mark {
-    info: RetryInfo,
-    kind: Kind,
-    was_handled: AtomicBool,
+/// The end of an attempt's time.
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    pub at: Duration,
+    pub clock: &'static str,
+    /// The attempt is dropped then, as a blocking one cannot be.
+    pub is_enforced: bool,
 }
+
+/// The limit of the attempt that is running, if `timer` can tell when that is.
+#[inline]
+pub(super) fn limit(timer: &impl Timer) -> Option<Limit> {
+    LIMIT.get().filter(|limit| limit.clock == timer.clock())
+}
+
+#[inline]
+pub(super) fn has_limit() -> bool {
+    LIMIT.get().is_some()
+}
+
+struct Mark {
+    number: u64,
+    report: Report,
+    /// An index into [`TIES`].
+    tie: AtomicU8,
+}
+
+const TIES: [Tie; 3] = [Tie::Carried, Tie::Returned, Tie::Handled];
 
 impl Mark {
-    /// Adds what the inner policy knew to the failure of the outer attempt.
-    pub(super) fn explain(&self, failure: Failure) -> Failure {
-        if self.was_handled.load(Relaxed) {
-            return failure;
-        }
-        let is_news = failure.kind == Kind::Unknown && self.kind != Kind::Pending;
-        let kind = if is_news { self.kind } else { failure.kind };
-        let hint = failure.hint.or(self.info.retry_after);
-        Failure { kind, hint, ..failure }.given_up_inside(self.info.reason)
+    fn tie(&self) -> Tie {
+        TIES[usize::from(self.tie.load(Relaxed))]
     }
 }
 
-/// Keeps a mark in force. Dropped with its error, it shows that the error was handled, and that a
-/// later failure of the attempt is another one.
+/// Lives in a call's error, and so shows what became of that.
 #[derive(Default)]
 pub(crate) struct Claim(Option<Arc<Mark>>);
 
 impl Claim {
-    /// `kind` is what the failure was recognised as, before any rule.
-    pub(crate) fn new(info: RetryInfo, kind: Kind) -> Self {
-        // An error that a predicate merely did not match is the outer policy's to judge.
-        if info.reason == Reason::Permanent && kind != Kind::Permanent {
-            return Self(None);
-        }
-        let mark = Arc::new(Mark { info, kind, was_handled: AtomicBool::new(false) });
-        // This fails only while the thread ends.
-        if LAST_MARK.try_with(|last| last.replace(Some(mark.clone()))).is_ok() {
-            MARKS_LEFT.set(MARKS_LEFT.get().wrapping_add(1));
-        }
-        Self(Some(mark))
+    pub fn new(report: Option<Report>) -> Self {
+        Self(report.map(|report| {
+            let number = MARKS_LEFT.replace(MARKS_LEFT.get() + 1);
+            let mark = Arc::new(Mark { number, report, tie: AtomicU8::new(0) });
+            // This fails only while the thread ends.
+            let _ = MARKS.try_with(|marks| marks.borrow_mut().push(mark.clone()));
+            mark
+        }))
     }
 
-    /// Leaves the mark in force for a failure that travels on without its claim. A permanent one,
-    /// such as a 404, is too often an answer that the caller expects.
-    pub(crate) fn pass_on(mut self) {
-        self.0.take_if(|mark| mark.info.reason != Reason::Permanent);
+    /// For a failure that travels on without its claim.
+    pub fn pass_on(mut self) {
+        self.end(Tie::Returned);
+    }
+
+    fn end(&mut self, tie: Tie) {
+        if let (Some(mark), Some(index)) = (self.0.take(), TIES.iter().position(|it| *it == tie)) {
+            mark.tie.store(index as u8, Relaxed);
+        }
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        if let Some(mark) = &self.0 {
-            mark.was_handled.store(true, Relaxed);
+        self.end(Tie::Handled);
+    }
+}
+
+/// The marks of one attempt, or of the thread, oldest first.
+#[derive(Default)]
+pub(super) struct Marks(Vec<Arc<Mark>>);
+
+impl Marks {
+    pub const NONE: Self = Self(Vec::new());
+
+    fn push(&mut self, mark: Arc<Mark>) {
+        // Outside any attempt nobody takes them. Of those that can no longer change, the newest of
+        // each sort speaks for the rest.
+        if self.0.len() == self.0.capacity() {
+            let mut sorts = Vec::new();
+            self.0.reverse();
+            self.0.retain(|mark| {
+                let sort = (mark.tie(), Report { hint: None, ..mark.report });
+                let is_first = sort.0 != Tie::Carried && !sorts.contains(&sort);
+                sorts.extend(is_first.then_some(sort));
+                is_first || sort.0 == Tie::Carried
+            });
+            self.0.reverse();
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(mark);
+    }
+
+    /// Runs a piece of an attempt under its `limit`, and takes the marks that it left.
+    #[inline]
+    pub fn watch<R>(&mut self, limit: Option<Limit>, piece: impl FnOnce() -> R) -> R {
+        struct Restore(Option<Limit>);
+
+        impl Drop for Restore {
+            #[inline]
+            fn drop(&mut self) {
+                LIMIT.set(self.0);
+            }
+        }
+
+        let _outer = limit.map(|limit| Restore(LIMIT.replace(Some(limit))));
+        let watch = Watch::start();
+        let returned = piece();
+        self.take_since(watch);
+        returned
+    }
+
+    #[inline]
+    pub fn take_since(&mut self, watch: Watch) {
+        if watch.saw_mark() {
+            let _ = MARKS.try_with(|marks| {
+                let all = &mut marks.borrow_mut().0;
+                let first = all.partition_point(|mark| mark.number < watch.0);
+                all.drain(first..).for_each(|mark| self.push(mark));
+            });
+        }
+    }
+
+    /// Tells `note` of each mark, once the attempt has ended.
+    #[inline]
+    pub fn close(mut self, is_idempotent: bool, mut note: impl FnMut(Report, Tie)) {
+        self.0.iter().for_each(|mark| note(mark.report, mark.tie()));
+        if is_idempotent {
+            self.0.clear();
         }
     }
 }
 
-#[inline]
-pub(super) fn marks_left() -> usize {
-    MARKS_LEFT.get()
+/// An effect concerns every attempt around it, however the nearest one ends.
+impl Drop for Marks {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.iter().any(|mark| mark.report.reason == Reason::NotIdempotent) {
+            drop(Claim::new(Some(Report::MAY_BE_APPLIED)));
+        }
+    }
 }
 
-/// The last mark, unless its error was handled.
-pub(super) fn open_mark() -> Option<Arc<Mark>> {
-    let last = LAST_MARK.try_with(|last| last.borrow().clone()).ok()?;
-    last.filter(|mark| !mark.was_handled.load(Relaxed))
+/// How many marks the thread had left before a piece of an attempt ran.
+#[derive(Clone, Copy)]
+pub(super) struct Watch(u64);
+
+impl Watch {
+    #[inline]
+    pub fn start() -> Self {
+        Self(MARKS_LEFT.get())
+    }
+
+    #[inline]
+    pub fn saw_mark(self) -> bool {
+        self.0 != MARKS_LEFT.get()
+    }
 }

@@ -22,10 +22,6 @@ use core::time::Duration;
 /// let result = policy.retry(|| Err::<(), _>("down")).timer(Virtual(Duration::ZERO)).call();
 /// assert_eq!(result.unwrap_err().info().waited, policy.schedule(7).sum());
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "this call has no way to sleep",
-    note = "enable relance's feature `tokio` or `web` (`std` if it blocks), or use `.timer(..)`"
-)]
 pub trait Timer {
     /// `()` for a blocking call, or a future for an async one.
     type Sleep;
@@ -47,14 +43,33 @@ pub trait Timer {
     /// A seed for one call's jitter, asked for at its first failure. See [`Timer`].
     #[cfg(feature = "std")]
     fn seed(&mut self) -> u64 {
-        crate::machine::fresh_seed()
+        crate::clock::seed()
     }
 
     /// A seed for one call's jitter, which must differ between calls and between devices.
     /// See [`Timer`].
     #[cfg(not(feature = "std"))]
     fn seed(&mut self) -> u64;
+
+    /// A call inherits a time limit only from one whose clock has the same name.
+    #[doc(hidden)]
+    fn clock(&self) -> &'static str {
+        core::any::type_name::<Self>()
+    }
 }
+
+/// What an async call can sleep on.
+#[diagnostic::on_unimplemented(
+    message = "this call has no way to sleep",
+    note = "enable relance's feature `tokio` or `web`, or give `.sleep(..)` or `.timer(..)` a future"
+)]
+pub trait Sleep: Future {}
+
+#[diagnostic::do_not_recommend]
+impl<Z: Future> Sleep for Z {}
+
+#[cfg(feature = "std")]
+pub(super) const SYSTEM_CLOCK: &str = "system";
 
 /// The timer of a blocking call.
 #[derive(Default)]
@@ -71,6 +86,10 @@ impl Timer for Thread {
     fn sleep(&mut self, delay: Duration) {
         std::thread::sleep(delay);
     }
+
+    fn clock(&self) -> &'static str {
+        SYSTEM_CLOCK
+    }
 }
 
 #[cfg(all(feature = "tokio", not(all(feature = "web", target_family = "wasm"))))]
@@ -84,6 +103,10 @@ impl Timer for Runtime {
     fn now(&self) -> Duration {
         crate::clock::reading(tokio::time::Instant::now().into_std())
     }
+
+    fn clock(&self) -> &'static str {
+        SYSTEM_CLOCK
+    }
 }
 
 #[cfg(feature = "std")]
@@ -96,4 +119,41 @@ impl<F: FnMut(Duration) -> S, S> Timer for SleepFn<F> {
     fn sleep(&mut self, delay: Duration) -> S {
         (self.0)(delay)
     }
+
+    fn clock(&self) -> &'static str {
+        SYSTEM_CLOCK
+    }
+}
+
+/// Stands in for a default timer whose feature is off. No call can run on it, and the compiler's
+/// message shows its name.
+#[cfg(not(any(feature = "tokio", all(feature = "web", target_family = "wasm"))))]
+mod missing {
+    use super::{Duration, Timer};
+
+    macro_rules! missing {
+        ($timer:ty, $sleep:ident) => {
+            pub enum $sleep {}
+
+            impl Timer for $timer {
+                type Sleep = $sleep;
+
+                fn sleep(&mut self, _: Duration) -> $sleep {
+                    unreachable!()
+                }
+
+                fn now(&self) -> Duration {
+                    unreachable!()
+                }
+
+                fn seed(&mut self) -> u64 {
+                    unreachable!()
+                }
+            }
+        };
+    }
+
+    missing!(super::Runtime, EnableFeatureTokioOrWeb);
+    #[cfg(not(feature = "std"))]
+    missing!(super::Thread, EnableFeatureStdOrPassATimer);
 }

@@ -8,7 +8,7 @@ use js_sys::wasm_bindgen::JsValue;
 use js_sys::{Array, Promise, global};
 use wasm_bindgen_futures::JsFuture;
 
-use super::timer::{Runtime, Timer};
+use super::timer::{Runtime, SYSTEM_CLOCK, Timer};
 use crate::clock::web::invoke;
 
 impl Timer for Runtime {
@@ -23,6 +23,10 @@ impl Timer for Runtime {
             settle = resolve.into();
         });
         Timeout { handle, settle, elapsed: elapsed.into() }
+    }
+
+    fn clock(&self) -> &'static str {
+        SYSTEM_CLOCK
     }
 }
 

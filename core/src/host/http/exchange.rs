@@ -1,216 +1,232 @@
-//! The retry loop of one HTTP request, for any client.
+//! An HTTP request as the work of a call, for any client.
 
-use core::convert::Infallible;
-use core::error::Error;
-use core::future::poll_fn;
-use core::pin::pin;
+use core::task::{Context, Poll};
 use core::time::Duration;
-use std::string::{String, ToString};
+use std::string::ToString;
 use std::time::SystemTime;
 use std::vec::Vec;
 
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
-use http_body::Body;
+use http::{HeaderMap, HeaderValue, Method, Response};
 
 use super::body::ResponseBody;
+use super::client::Client;
 use super::{HttpEvent, HttpRetry};
-use crate::host::call::call::{Call, Step};
 use crate::host::call::nested::Claim;
-use crate::host::call::timer::Runtime;
-use crate::host::errors::chain;
+use crate::host::call::{Run, Runtime, Work, drive};
+use crate::host::errors;
 use crate::host::observe::log::Subject;
-use crate::host::settings::Level;
-use crate::http::{FIRST_ERROR_STATUS, Fault, IDEMPOTENCY_KEY, Request};
-use crate::machine::{Failure, Kind, Outcome, Rule};
-use crate::{Event, GaveUp, RetryInfo, Timer};
+use crate::host::settings::Keys;
+use crate::http::{FIRST_ERROR_STATUS, Statuses};
+use crate::machine::{
+    self, Class, Facts, Failure, IDEMPOTENCY_KEY, Kind, On, Report, Request, Start,
+};
+use crate::{Event, GaveUp, RetryInfo};
 
-/// One request, and the client that sends it.
-pub(super) trait Exchange {
-    type Response;
-    type Body: Body + Unpin;
-    type Error;
+/// A vendor's code stands at the start of its error.
+const JUDGED_BODY: usize = 4096;
 
-    fn method(&self) -> &Method;
-    fn headers(&self) -> &HeaderMap;
-    fn url(&self) -> String;
-    fn origin(&self) -> String;
-    fn is_replayable(&self) -> bool;
-    fn send(&mut self) -> impl Future<Output = Result<Self::Response, Self::Error>> + Send;
-
-    fn status(response: &Self::Response) -> StatusCode;
-    fn was_redirected(&self, response: &Self::Response) -> bool;
-    /// Takes an error response apart, so that its body can be read ahead.
-    fn open(response: Self::Response) -> Response<ResponseBody<Self::Body>>;
-    fn close(response: Response<ResponseBody<Self::Body>>) -> Self::Response;
-
-    fn view(error: &Self::Error) -> &(dyn Error + Send + Sync + 'static);
-    fn fault(&self, error: &Self::Error) -> Fault {
-        chain::fault(Self::view(error))
-    }
-    fn wrap(gave_up: GaveUp<Infallible>) -> Self::Error;
-    /// Publishes why the call gave up, where the client has a place for it besides the response.
-    fn publish(&mut self, _: RetryInfo) {}
+struct Exchange<'r, C: Client> {
+    retry: &'r HttpRetry,
+    client: C,
+    request: Request,
+    keys: Option<Keys>,
+    failed: Option<Failed<C>>,
 }
 
-enum Failed<X: Exchange> {
-    Response(Response<()>, ResponseBody<X::Body>),
-    Error(X::Error),
-    /// The attempt timed out, or was refused.
-    Nothing,
-}
-
-impl<X: Exchange> Failed<X> {
-    fn describe<'a>(&'a self, event: HttpEvent<'a>) -> HttpEvent<'a> {
-        match self {
-            Self::Response(head, _) => Event { result: Some(head), ..event },
-            Self::Error(error) => Event { error: Some(X::view(error)), ..event },
-            Self::Nothing => event,
-        }
-    }
-
-    fn subject<'a>(&self, origin: &'a str) -> Subject<'a> {
-        let (status, error_type) = match self {
-            Self::Response(head, _) => (Some(head.status().as_u16()), None),
-            Self::Error(_) => (None, Some(core::any::type_name::<X::Error>())),
-            Self::Nothing => (None, Some("timeout")),
-        };
-        Subject { status, error_type, origin: Some(origin), is_pending: false }
-    }
-
-    async fn read_ahead_during(&mut self, sleep: impl Future<Output = ()>) {
-        let mut sleep = pin!(sleep);
-        poll_fn(|cx| {
-            // First, or a body that used up the task's turn would starve the timer.
-            let slept = sleep.as_mut().poll(cx);
-            if let Self::Response(_, body) = self {
-                body.read_ahead(cx);
-            }
-            slept
-        })
-        .await;
-    }
+enum Failed<C: Client> {
+    Response(Response<()>, ResponseBody<C::Body>),
+    Error(C::Error),
+    TimedOut,
 }
 
 impl HttpRetry {
-    pub(super) fn add_key(&self, headers: &mut HeaderMap) {
-        if self.idempotency_key && !Request::new("POST", headers.get(IDEMPOTENCY_KEY)).idempotent {
-            let key = HeaderValue::try_from(uuid::Uuid::new_v4().to_string());
-            headers.insert(IDEMPOTENCY_KEY, key.expect("a UUID is a valid header value"));
+    /// What the request is, once it has any key that it is due.
+    pub(super) fn prepare(&self, method: &Method, headers: &mut HeaderMap) -> Request {
+        let request = Request::read(method.as_str(), |name| headers.get(name));
+        if request.keyed || self.idempotency_key != Some(true) {
+            return request;
         }
+        let key = HeaderValue::try_from(uuid::Uuid::new_v4().to_string());
+        headers.insert(IDEMPOTENCY_KEY, key.expect("a UUID is a valid header value"));
+        Request { keyed: true, ..request }
     }
 
-    pub(super) fn facts(&self, method: &Method, headers: &HeaderMap) -> Request {
-        let request = Request::new(method.as_str(), headers.get(IDEMPOTENCY_KEY));
-        Request { idempotent: request.idempotent || self.idempotent, ..request }
+    pub(super) fn is_safe(&self, request: Request) -> bool {
+        self.idempotent == Some(true) || request.is_idempotent()
     }
 
-    pub(super) async fn run<X: Exchange>(&self, mut exchange: X) -> Result<X::Response, X::Error> {
-        let (mut call, settings) = (Call::new(&self.policy, Runtime), self.policy.settings());
-        let mut attempt = match call.begin() {
-            Ok(attempt) => attempt,
-            Err(info) => return self.give_up(&call, exchange, Failed::Nothing, info),
-        };
-        loop {
-            let returned = call.within(attempt.timeout, exchange.send()).await;
-            let succeeded =
-                matches!(&returned, Some(Ok(it)) if X::status(it).as_u16() < FIRST_ERROR_STATUS);
-            if attempt.number == 1 {
-                call.use_level(self.level(&exchange, succeeded));
-            }
-            let (mut failed, failure) = match returned {
-                Some(Ok(response)) if succeeded => {
-                    call.settle(Outcome::Success);
-                    return Ok(response);
-                }
-                returned => self.classify(&exchange, returned),
-            };
-            let mut failure = call.explain(failure);
-            if let Some(when) = self.when.as_ref().filter(|_| failure.stop_reason().is_none()) {
-                let is_wanted = when(&failed.describe(call.event()));
-                failure =
-                    failure.under(if is_wanted { Rule::Default } else { Rule::Custom(false) });
-            }
-
-            let origin = exchange.origin();
-            let subject = failed.subject(&origin);
-            let mut delay = match call.fail(settings, failure, subject) {
-                Ok(delay) => delay,
-                Err(info) => return self.give_up(&call, exchange, failed, info),
-            };
-            if let Some(on_retry) = &self.on_retry {
-                on_retry(&failed.describe(call.announcement(Ok(delay))));
-            }
-            attempt = loop {
-                failed.read_ahead_during(call.timer.sleep(delay)).await;
-                match call.admit(settings, subject) {
-                    Step::Send(attempt) => break attempt,
-                    Step::Wait(longer) => delay = longer,
-                    Step::Done(info) => return self.give_up(&call, exchange, failed, info),
-                }
-            };
-        }
-    }
-
-    /// While every level is full, a success has nothing to add, and its key is not worked out.
-    fn level(&self, exchange: &impl Exchange, succeeded: bool) -> Level {
-        match self.policy.budget() {
-            Some(budget) if !(succeeded && budget.is_full()) => {
-                Level::Keyed(budget.key(match &self.budget_key {
-                    Some(key) => key(&exchange.url(), exchange.headers()),
-                    None => exchange.origin(),
-                }))
-            }
-            _ => Level::None,
-        }
-    }
-
-    fn classify<X: Exchange>(
+    /// `send` begins an attempt, which may run beside another.
+    pub(super) fn run<C: Client, A: Future<Output = C::Reply>>(
         &self,
-        exchange: &X,
-        returned: Option<Result<X::Response, X::Error>>,
-    ) -> (Failed<X>, Failure) {
-        let mut request = self.facts(exchange.method(), exchange.headers());
-        request.replayable = exchange.is_replayable();
-        // An error does not say which hop it came from.
-        request.redirected = self.may_redirect;
-        match returned {
+        client: C,
+        request: Request,
+        mut send: impl FnMut(&mut C) -> A,
+    ) -> impl Future<Output = Result<C::Response, C::Error>> {
+        let request = Request { replayable: client.is_replayable(), ..request };
+        let mut exchange = Exchange { retry: self, client, request, keys: None, failed: None };
+        if self.policy.keys_first_attempts() {
+            exchange.find_keys();
+        }
+        drive(Run::new(&self.policy, Runtime, exchange), move |exchange, _| {
+            send(&mut exchange.client)
+        })
+    }
+}
+
+impl<C: Client> Exchange<'_, C> {
+    fn find_keys(&mut self) {
+        let (client, retry) = (&self.client, self.retry);
+        self.keys.get_or_insert_with(|| {
+            let own = retry.budget_key.as_ref().map(|key| key(&client.url(), client.headers()));
+            retry.policy.keys(&client.origin(), own.as_deref())
+        });
+    }
+
+    fn judge(&mut self, attempt: u32, returned: Option<Result<C::Response, C::Error>>) -> Failure {
+        let redirected = match &returned {
+            Some(Ok(response)) => self.client.was_redirected(response),
+            // An error does not say which hop it came from.
+            _ => self.retry.may_redirect,
+        };
+        let mut facts = Facts::sending(Request { redirected, ..self.request });
+        self.failed = Some(match returned {
             Some(Ok(response)) => {
-                request.redirected = exchange.was_redirected(&response);
-                let (parts, body) = X::open(response).into_parts();
-                let header = |name| joined(&parts.headers, name);
-                let wall_clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or(Duration::ZERO);
-                let failure =
-                    request.answered(parts.status.into(), header, &self.statuses, wall_clock);
-                let failure = failure.unwrap_or(Failure::new(Kind::Permanent));
-                (Failed::Response(Response::from_parts(parts, ()), body), failure)
+                let (head, body) = C::open(response).into_parts();
+                let statuses = self.retry.statuses.as_ref().unwrap_or(&Statuses::DEFAULT);
+                let wall_clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+                let header = |name| joined(&head.headers, name);
+                facts.response(head.status.into(), header, statuses, wall_clock);
+                Failed::Response(Response::from_parts(head, ()), body)
             }
             Some(Err(error)) => {
-                let failure = request.failed(exchange.fault(&error));
-                (Failed::Error(error), failure)
+                errors::report(C::view(&error), &mut facts);
+                Failed::Error(error)
             }
-            None => (Failed::Nothing, request.failed(Fault::Interrupted)),
+            None => {
+                facts.link(Class::TimedOut);
+                Failed::TimedOut
+            }
+        });
+        let failure = facts.verdict(attempt, self.retry.idempotent == Some(true));
+        let event = self.about(Event::new(self.retry.policy.name(), attempt, Duration::ZERO));
+        failure.classified(self.retry.classify.as_ref().and_then(|classify| classify(&event)))
+    }
+
+    fn about<'a>(&'a self, event: Event<'a, ()>) -> HttpEvent<'a> {
+        match &self.failed {
+            Some(Failed::Response(head, _)) => event.about(None, Some(head)),
+            Some(Failed::Error(error)) => event.about(Some(C::view(error)), None),
+            _ => event.about(None, None),
         }
     }
 
-    fn give_up<X: Exchange>(
-        &self,
-        call: &Call<'_, Runtime>,
-        mut exchange: X,
-        failed: Failed<X>,
-        info: RetryInfo,
-    ) -> Result<X::Response, X::Error> {
-        if let Some(on_give_up) = &self.on_give_up {
-            on_give_up(&failed.describe(call.announcement(Err(info))));
+    fn body(&mut self) -> Option<&mut ResponseBody<C::Body>> {
+        if let Some(Failed::Response(_, body)) = &mut self.failed { Some(body) } else { None }
+    }
+}
+
+impl<C: Client> Work for Exchange<'_, C> {
+    type Returned = C::Reply;
+    type Value = C::Response;
+    type Output = Result<C::Response, C::Error>;
+
+    fn describe(&self) -> Start {
+        Start {
+            on: if self.retry.when.is_some() { On::Predicate } else { On::Default },
+            request: Some(self.request),
+            idempotent: self.retry.idempotent == Some(true),
+            has_hooks: self.retry.on_retry.is_some(),
+            ..Start::default()
         }
-        exchange.publish(info);
-        Claim::new(info, Kind::Transient).pass_on();
-        match failed {
-            Failed::Response(mut head, body) => {
-                head.extensions_mut().insert(info);
-                Ok(X::close(head.map(|()| body)))
+    }
+
+    fn keys(&self) -> Keys {
+        self.keys.unwrap_or(Keys::UNKNOWN)
+    }
+
+    fn accept(&mut self, attempt: u32, reply: Option<C::Reply>) -> Result<C::Response, Failure> {
+        match reply.map(|reply| self.client.receive(reply)) {
+            Some(Ok(response)) if C::status(&response).as_u16() < FIRST_ERROR_STATUS => {
+                // While every level is full, a success has nothing to add.
+                if self.retry.policy.budget().is_some_and(|budget| !budget.is_full()) {
+                    self.find_keys();
+                }
+                Ok(response)
             }
-            Failed::Error(error) => Err(error),
-            Failed::Nothing => Err(X::wrap(GaveUp::without_error(info))),
+            returned => {
+                self.find_keys();
+                Err(self.judge(attempt, returned))
+            }
+        }
+    }
+
+    fn poll_body(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.body().map_or(Poll::Ready(()), |body| body.read_ahead(cx))
+    }
+
+    fn revise(&mut self, failure: Failure) -> Option<Failure> {
+        let body = self.body().filter(|_| failure.wants_body())?;
+        Some(failure.with_body(&body.start().take(JUDGED_BODY).copied().collect::<Vec<_>>()))
+    }
+
+    fn ask_predicate(&mut self, event: Event<'_, ()>) -> bool {
+        self.retry.when.as_ref().is_none_or(|when| when(&self.about(event)))
+    }
+
+    fn log(&self, write: impl FnOnce(Subject<'_>)) {
+        let (status, error_type) = match &self.failed {
+            Some(Failed::Response(head, _)) => (Some(head.status().as_u16()), None),
+            Some(Failed::Error(_)) => (None, Some(core::any::type_name::<C::Error>())),
+            Some(Failed::TimedOut) => (None, Some("timeout")),
+            None => (None, None),
+        };
+        write(Subject { status, error_type, origin: Some(&self.client.origin()) });
+    }
+
+    fn announce(&mut self, event: Event<'_, ()>) {
+        let (retry, event) = (self.retry, self.about(event));
+        let own =
+            [event.delay.and(retry.on_retry.as_ref()), event.reason.and(retry.on_give_up.as_ref())];
+        own.into_iter().flatten().chain(&retry.on_event).for_each(|hook| hook(&event));
+    }
+
+    fn release(&mut self) {
+        self.body().into_iter().for_each(ResponseBody::close);
+    }
+
+    fn forget(&mut self, _: bool) {
+        self.failed = None;
+    }
+
+    fn succeed(&mut self, response: C::Response) -> Self::Output {
+        if self.retry.is_safe(self.request) {
+            return Ok(response);
+        }
+        Ok(self.client.close(C::open(response).map(ResponseBody::of_an_effect)))
+    }
+
+    fn give_up(&mut self, info: RetryInfo, report: Option<Report>) -> Self::Output {
+        self.client.publish(info);
+        // A 404 is an answer, not an outage.
+        let is_answer =
+            self.body().is_some() && report.is_some_and(|it| it.kind == Kind::Permanent);
+        if let Some(fallback) = self.retry.fallback.as_ref().filter(|_| !is_answer) {
+            let whole = |content| ResponseBody::after(Ok(http_body::Frame::data(content)), None);
+            let event = Event::new(self.retry.policy.name(), info.attempts, info.waited)
+                .of_kind(machine::Event::GiveUp(info.reason));
+            let mut response = fallback(&self.about(event)).map(whole);
+            response.extensions_mut().insert(info);
+            drop(Claim::new(report));
+            return Ok(self.client.close(response));
+        }
+        Claim::new(report).pass_on();
+        match self.failed.take() {
+            Some(Failed::Response(mut head, body)) => {
+                head.extensions_mut().insert(info);
+                Ok(self.client.close(head.map(|()| body)))
+            }
+            Some(Failed::Error(error)) => Err(error),
+            failed => Err(self.client.wrap(GaveUp::without_error(info, failed.is_some()))),
         }
     }
 }

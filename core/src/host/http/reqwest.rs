@@ -1,17 +1,20 @@
 use core::convert::Infallible;
 use core::future::poll_fn;
+use core::pin::pin;
+use core::task::{Context, Poll, Waker};
 use std::boxed::Box;
 use std::string::String;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
-use http::{Extensions, HeaderMap, Method, StatusCode};
-use reqwest::{Body, Request, Response, ResponseBuilderExt};
+use http::{Extensions, HeaderMap, StatusCode};
+use http_body::Body as _;
+use reqwest::{Body, Request, Response, ResponseBuilderExt, Url};
 use reqwest_middleware::{Error, Middleware, Next, Result};
 
 use super::HttpRetry;
 use super::body::ResponseBody;
-use super::exchange::Exchange;
+use super::client::Client;
 use crate::{GaveUp, RetryInfo};
 
 #[async_trait::async_trait]
@@ -24,48 +27,69 @@ impl Middleware for HttpRetry {
     ) -> Result<Response> {
         // The caller may use these extensions for one request after another.
         extensions.remove::<RetryInfo>();
-        let own = extensions.get::<Self>().cloned();
-        let retry = own.as_ref().unwrap_or(self);
-        retry.add_key(request.headers_mut());
+        let own = extensions.get::<Self>().map(|own| Box::new(own.over(self)));
+        let retry = own.as_deref().unwrap_or(self);
+        let facts = retry.prepare(&request.method().clone(), request.headers_mut());
         let stream = request.body_mut().take_if(|body| body.as_bytes().is_none());
         let is_replayable = stream.is_none();
-        let watches_body =
-            retry.may_redirect && !retry.facts(request.method(), request.headers()).idempotent;
-        let lost_body = false;
-        retry
-            .run(Sending {
-                request,
-                stream,
-                is_replayable,
-                watches_body,
-                lost_body,
-                extensions,
-                next,
-            })
-            .await
+        let watches_body = is_replayable && retry.may_redirect && !retry.is_safe(facts);
+        let sending = Sending { request, stream, is_replayable, lost_body: false, extensions };
+        retry.run(sending, facts, |sending| sending.send(next.clone(), watches_body)).await
     }
 }
 
-struct Sending<'a, 'n> {
+struct Sending<'a> {
     /// Without its body, if that is a stream.
     request: Request,
     stream: Option<Body>,
     is_replayable: bool,
-    watches_body: bool,
-    /// The client went on working after it had dropped the [`Watched`] body, or may have.
     lost_body: bool,
     extensions: &'a mut Extensions,
-    next: Next<'n>,
 }
 
-impl Exchange for Sending<'_, '_> {
+struct Reply {
+    result: Result<Response>,
+    /// The client went on working after it had dropped the [`Watched`] body, or may have.
+    lost_body: bool,
+    /// Each attempt has a copy, since two may be in flight.
+    extensions: Extensions,
+}
+
+impl Sending<'_> {
+    fn send<'n>(
+        &mut self,
+        next: Next<'n>,
+        watches_body: bool,
+    ) -> impl Future<Output = Reply> + use<'n> {
+        let mut request = self.request.try_clone().expect("only a stream cannot be cloned");
+        if let Some(stream) = self.stream.take() {
+            *request.body_mut() = Some(stream);
+        }
+        let body_in_use =
+            request.body_mut().as_mut().filter(|_| watches_body).and_then(Watched::install);
+        let mut extensions = self.extensions.clone();
+        async move {
+            // With no body to watch, a redirect cannot be ruled out.
+            let mut lost_body = watches_body && body_in_use.is_none();
+            let mut response = next.run(request, &mut extensions);
+            let result = poll_fn(|cx| {
+                let polled = response.as_mut().poll(cx);
+                let is_dropped = body_in_use.as_ref().is_some_and(|body| body.strong_count() == 0);
+                lost_body |= polled.is_pending() && is_dropped;
+                polled
+            })
+            .await;
+            drop(response);
+            Reply { result, lost_body, extensions }
+        }
+    }
+}
+
+impl Client for Sending<'_> {
+    type Reply = Reply;
     type Response = Response;
     type Body = Body;
     type Error = Error;
-
-    fn method(&self) -> &Method {
-        self.request.method()
-    }
 
     fn headers(&self) -> &HeaderMap {
         self.request.headers()
@@ -83,25 +107,9 @@ impl Exchange for Sending<'_, '_> {
         self.is_replayable
     }
 
-    async fn send(&mut self) -> Result<Response> {
-        let mut request = self.request.try_clone().expect("only a stream cannot be cloned");
-        let mut body_in_use = None;
-        if let Some(stream) = self.stream.take() {
-            *request.body_mut() = Some(stream);
-        } else if self.watches_body {
-            body_in_use = request.body_mut().as_mut().and_then(Watched::install);
-        }
-        let mut response = self.next.clone().run(request, self.extensions);
-        let lost_body = &mut self.lost_body;
-        // With no body to watch, a redirect cannot be ruled out.
-        *lost_body = self.watches_body && self.is_replayable && body_in_use.is_none();
-        poll_fn(|cx| {
-            let polled = response.as_mut().poll(cx);
-            let is_dropped = body_in_use.as_ref().is_some_and(|body| body.strong_count() == 0);
-            *lost_body |= polled.is_pending() && is_dropped;
-            polled
-        })
-        .await
+    fn receive(&mut self, reply: Reply) -> Result<Response> {
+        (self.lost_body, *self.extensions) = (reply.lost_body, reply.extensions);
+        reply.result
     }
 
     fn status(response: &Response) -> StatusCode {
@@ -116,16 +124,20 @@ impl Exchange for Sending<'_, '_> {
     }
 
     fn open(response: Response) -> http::Response<ResponseBody<Body>> {
-        // The conversion drops the URL. The way back looks for it in an extension.
-        let mut with_url = http::Response::builder().url(response.url().clone());
+        let url = AnsweredUrl(response.url().clone());
         let mut response = http::Response::from(response);
-        response
-            .extensions_mut()
-            .extend(with_url.extensions_mut().map(core::mem::take).unwrap_or_default());
+        response.extensions_mut().insert(url);
         response.map(ResponseBody::new)
     }
 
-    fn close(response: http::Response<ResponseBody<Body>>) -> Response {
+    fn close(&self, mut response: http::Response<ResponseBody<Body>>) -> Response {
+        let answered = response.extensions_mut().remove::<AnsweredUrl>();
+        let url = answered.map_or_else(|| self.request.url().clone(), |answered| answered.0);
+        // The way back looks for the URL in an extension that only a builder can make.
+        let mut with_url = http::Response::builder().url(url);
+        response
+            .extensions_mut()
+            .extend(with_url.extensions_mut().map(core::mem::take).unwrap_or_default());
         response.map(Body::wrap).into()
     }
 
@@ -136,14 +148,26 @@ impl Exchange for Sending<'_, '_> {
         }
     }
 
-    fn wrap(gave_up: GaveUp<Infallible>) -> Error {
-        Error::middleware(gave_up)
+    fn wrap(&self, gave_up: GaveUp<Infallible>) -> Error {
+        if !gave_up.timed_out() {
+            return Error::middleware(gave_up);
+        }
+        // Only reqwest's own errors answer `is_timeout`, and only a body lets others make one.
+        let body = pin!(Body::wrap(ResponseBody::<Body>::after(Err(gave_up.into_io()), None)));
+        match body.poll_frame(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(Some(Err(error))) => error.with_url(self.request.url().clone()).into(),
+            _ => unreachable!("the body is nothing but its error"),
+        }
     }
 
     fn publish(&mut self, info: RetryInfo) {
         self.extensions.insert(info);
     }
 }
+
+/// reqwest drops the URL of a response that it converts.
+#[derive(Clone)]
+struct AnsweredUrl(Url);
 
 /// A body that shows when the client lets go of it.
 ///

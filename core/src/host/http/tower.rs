@@ -1,7 +1,7 @@
-use core::any::Any;
 use core::convert::Infallible;
 use core::error::Error;
 use core::future::poll_fn;
+use core::marker::PhantomData;
 use core::mem;
 use core::pin::Pin;
 use core::task::{Context, Poll};
@@ -10,34 +10,23 @@ use std::format;
 use std::string::{String, ToString};
 use std::sync::Arc;
 
-use bytes::Bytes;
 use http::request::Parts;
-use http::{HeaderMap, Method, Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode};
 use http_body::Body;
-use http_body_util::Full;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::exchange::Exchange;
+use super::body::BoxError;
+use super::client::Client;
+use super::replay::Replay;
 use super::{HttpRetry, ResponseBody};
 use crate::GaveUp;
-use crate::host::errors::chain;
-use crate::http::Fault;
-
-type BoxError = Box<dyn Error + Send + Sync>;
 
 /// The tower service that [`HttpRetry`] makes. It takes each response to be the answer to its own
 /// request, so a layer that follows redirects belongs outside it.
 ///
-/// It repeats a request whose body is empty, a `Full<Bytes>` or a `String`, and sends any other
-/// once. The inner service's error comes back boxed.
-///
-/// ```
-/// use tower_layer::Layer;
-///
-/// # let client = ();
-/// let service: relance::HttpRetryService<_> = relance::HttpRetry::default().layer(client);
-/// ```
+/// It repeats a request whose body is empty, a `Full<Bytes>`, a `String` or axum's in memory, and
+/// sends any other once. The inner service's error comes back boxed.
 #[derive(Clone, Debug)]
 pub struct HttpRetryService<S> {
     retry: Arc<HttpRetry>,
@@ -58,7 +47,7 @@ where
     S::Future: Send,
     S::Error: Into<BoxError>,
     B: Body + Default + Send + 'static,
-    R: Body<Data: Send, Error: Send> + Unpin + Send + 'static,
+    R: Body<Error: Into<BoxError>> + Unpin + Send + 'static,
 {
     type Response = Response<ResponseBody<R>>;
     type Error = BoxError;
@@ -71,36 +60,39 @@ where
     fn call(&mut self, request: Request<B>) -> Self::Future {
         // Readiness belongs to the instance that was polled, and a clone has none.
         let unready = self.inner.clone();
-        let service = mem::replace(&mut self.inner, unready);
+        let mut ready = Some(mem::replace(&mut self.inner, unready));
+        let mut spare = self.inner.clone();
         let (mut head, body) = request.into_parts();
-        let retry = head.extensions.remove().map_or_else(|| self.retry.clone(), Arc::new);
-        retry.add_key(&mut head.headers);
-        let sending = Sending { service, is_ready: true, head, body: Some(body) };
-        Box::pin(async move { retry.run(sending).await })
+        let own = head.extensions.remove::<HttpRetry>();
+        let retry = own.map_or_else(|| self.retry.clone(), |own| Arc::new(own.over(&self.retry)));
+        let facts = retry.prepare(&head.method, &mut head.headers);
+        let send = move |sending: &mut Sending<B, R>| {
+            let request = Request::from_parts(sending.head.clone(), sending.body.next());
+            let (is_ready, spare) = (ready.is_some(), &mut spare);
+            let mut service = ready.take().unwrap_or_else(|| spare.clone());
+            async move {
+                if !is_ready {
+                    poll_fn(|cx| service.poll_ready(cx)).await.map_err(Into::into)?;
+                }
+                service.call(request).await.map_err(Into::into)
+            }
+        };
+        let sending = Sending { head, body: Replay::new(body), answer: PhantomData };
+        Box::pin(async move { retry.run(sending, facts, send).await })
     }
 }
 
-struct Sending<S, B> {
-    service: S,
-    is_ready: bool,
+struct Sending<B, R> {
     head: Parts,
-    /// `None` once a body that has no copy was sent.
-    body: Option<B>,
+    body: Replay<B>,
+    answer: PhantomData<fn() -> R>,
 }
 
-impl<S, B, R> Exchange for Sending<S, B>
-where
-    S: Service<Request<B>, Response = Response<R>, Future: Send, Error: Into<BoxError>> + Send,
-    B: Body + Default + Send + 'static,
-    R: Body + Unpin,
-{
+impl<B, R: Body<Error: Into<BoxError>> + Unpin> Client for Sending<B, R> {
+    type Reply = Result<Response<R>, BoxError>;
     type Response = Response<ResponseBody<R>>;
     type Body = R;
     type Error = BoxError;
-
-    fn method(&self) -> &Method {
-        &self.head.method
-    }
 
     fn headers(&self) -> &HeaderMap {
         &self.head.headers
@@ -121,17 +113,11 @@ where
     }
 
     fn is_replayable(&self) -> bool {
-        self.body.is_some()
+        self.body.is_possible()
     }
 
-    async fn send(&mut self) -> Result<Self::Response, BoxError> {
-        if !mem::take(&mut self.is_ready) {
-            poll_fn(|cx| self.service.poll_ready(cx)).await.map_err(Into::into)?;
-        }
-        let body = self.body.take().expect("the rules never repeat a body that has no copy");
-        self.body = copy(&body);
-        let response = self.service.call(Request::from_parts(self.head.clone(), body));
-        Ok(response.await.map_err(Into::into)?.map(ResponseBody::new))
+    fn receive(&mut self, reply: Self::Reply) -> Result<Self::Response, BoxError> {
+        Ok(reply?.map(ResponseBody::new))
     }
 
     fn status(response: &Self::Response) -> StatusCode {
@@ -146,7 +132,7 @@ where
         response
     }
 
-    fn close(response: Self::Response) -> Self::Response {
+    fn close(&self, response: Self::Response) -> Self::Response {
         response
     }
 
@@ -154,30 +140,7 @@ where
         &**error
     }
 
-    fn fault(&self, error: &BoxError) -> Fault {
-        match (chain::fault(&**error), self.head.uri.scheme_str()) {
-            (fault, None | Some("http" | "https")) => fault,
-            // hyper has no type for a scheme that it does not speak.
-            (Fault::Unknown, _) => Fault::Permanent,
-            (fault, _) => fault,
-        }
-    }
-
-    fn wrap(gave_up: GaveUp<Infallible>) -> BoxError {
+    fn wrap(&self, gave_up: GaveUp<Infallible>) -> BoxError {
         Box::new(gave_up)
     }
-}
-
-/// `Clone` would prove nothing: clones of a body can share one stream.
-fn copy<B: Body + Default + 'static>(body: &B) -> Option<B> {
-    fn clone_as<Known: Clone + 'static, B: Default + 'static>(body: &B) -> Option<B> {
-        let known = (body as &dyn Any).downcast_ref::<Known>()?;
-        let mut copy = B::default();
-        (&mut copy as &mut dyn Any).downcast_mut::<Known>()?.clone_from(known);
-        Some(copy)
-    }
-    if body.is_end_stream() {
-        return Some(B::default()).filter(B::is_end_stream);
-    }
-    clone_as::<Full<Bytes>, B>(body).or_else(|| clone_as::<String, B>(body))
 }

@@ -5,6 +5,7 @@ use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::tally::Tally;
+use crate::machine::Count;
 use crate::{Policy, Reason};
 
 /// The counts of a policy and its clones.
@@ -22,8 +23,14 @@ use crate::{Policy, Reason};
 pub struct Stats {
     /// The calls that began.
     pub calls: u64,
-    /// The attempts after the first.
+    /// The attempts that followed a failure.
     pub retries: u64,
+    /// The hedges that were sent.
+    pub hedges: u64,
+    /// The hedges that succeeded before the attempt that they copied.
+    pub hedges_won: u64,
+    /// The hedges that were due, and were not sent.
+    pub hedges_held: u64,
     give_ups: [u64; Reason::ALL.len()],
 }
 
@@ -44,29 +51,27 @@ impl Policy {
 #[derive(Default)]
 pub(crate) struct Counters {
     calls: Tally,
-    retries: AtomicU64,
-    give_ups: [AtomicU64; Reason::ALL.len()],
+    rarer: [AtomicU64; Count::LEN],
 }
 
 impl Counters {
     #[inline]
-    pub(crate) fn count_call(&self) {
-        self.calls.add_one();
-    }
-
-    pub(crate) fn count_retry(&self) {
-        self.retries.fetch_add(1, Relaxed);
-    }
-
-    pub(crate) fn count_give_up(&self, reason: Reason) {
-        self.give_ups[reason as usize].fetch_add(1, Relaxed);
+    pub fn add(&self, count: Count, amount: u64) {
+        match count {
+            Count::Calls => self.calls.add_one(),
+            _ => _ = self.rarer[count.index()].fetch_add(amount, Relaxed),
+        }
     }
 
     fn read(&self) -> Stats {
+        let read = |count: Count| self.rarer[count.index()].load(Relaxed);
         Stats {
             calls: self.calls.sum(),
-            retries: self.retries.load(Relaxed),
-            give_ups: self.give_ups.each_ref().map(|count| count.load(Relaxed)),
+            retries: read(Count::Retries),
+            hedges: read(Count::Hedges),
+            hedges_won: read(Count::HedgesWon),
+            hedges_held: read(Count::HedgesHeld),
+            give_ups: Reason::ALL.map(|reason| read(Count::GiveUps(reason))),
         }
     }
 }

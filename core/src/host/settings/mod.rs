@@ -8,9 +8,11 @@ mod lazy;
 mod policy;
 #[cfg(feature = "std")]
 mod shared;
+#[cfg(feature = "std")]
+pub mod testing;
 
 pub use builder::PolicyBuilder;
 #[cfg(feature = "std")]
 pub use lazy::LazyPolicy;
-pub(super) use policy::Level;
+pub(super) use policy::Keys;
 pub use policy::Policy;

@@ -19,27 +19,28 @@ use crate::machine::{self, Settings};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Policy {
-    settings: Settings,
+    pub(super) settings: Settings,
     pub(super) attachments: Attachments,
-    /// It has neither a guard nor a time limit, so a first attempt needs no state.
+    /// Neither a guard nor a time limit bears on a first attempt, so that needs no state.
     pub(crate) is_plain: bool,
     #[cfg(feature = "std")]
     pub(crate) counters: std::sync::Arc<stats::Counters>,
 }
 
-/// Which of a budget's levels a call uses.
-#[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "_http"), expect(dead_code))]
-pub(crate) enum Level {
-    Unkeyed,
-    Keyed(u64),
-    None,
+/// Which part of each guard a call uses, where a guard has one for each origin.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(feature = "std"), expect(dead_code))]
+pub(crate) struct Keys {
+    pub budget: Option<u64>,
+    pub hedge: u64,
+    /// They are not worked out yet, so the budget is left alone.
+    pub are_unknown: bool,
 }
 
 impl Policy {
     pub(super) fn new(settings: Settings, attachments: Attachments) -> Self {
         Self {
-            is_plain: !settings.has_time_limit() && !attachments.has_guard(),
+            is_plain: !settings.has_time_limit() && !attachments.guard_first_attempts(),
             settings,
             attachments,
             #[cfg(feature = "std")]
@@ -61,6 +62,16 @@ impl Policy {
     /// The settings, as the [state machine](crate::machine) takes them.
     pub const fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    #[inline]
+    pub(crate) fn settings_in_force(&self, polls: bool) -> Settings {
+        let settings = self.settings.polling(polls);
+        #[cfg(feature = "std")]
+        if let Some(most) = super::testing::cap() {
+            return settings.capped(most);
+        }
+        settings
     }
 
     /// The delays that a call with this seed would sleep, within the limits of
@@ -94,7 +105,7 @@ pub(super) struct Attachments {}
 
 #[cfg(not(feature = "std"))]
 impl Attachments {
-    fn has_guard(&self) -> bool {
+    fn guard_first_attempts(&self) -> bool {
         false
     }
 }
@@ -105,5 +116,13 @@ impl Policy {
         None
     }
 
-    pub(crate) fn guards(&self, _: Level) -> impl machine::Guards + use<> {}
+    pub(crate) fn count(&self, _: machine::Count, _: u64) {}
+
+    pub(crate) fn refuse_hedge(&self, _: &str) {}
+
+    pub(crate) fn wants_successes(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn guards(&self, _: Keys) -> impl machine::Guards + use<> {}
 }

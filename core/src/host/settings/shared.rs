@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Level, Policy, PolicyBuilder};
-use crate::machine::SharedGuards;
-use crate::{Breaker, Budget, Bulkhead};
+use super::{Keys, Policy, PolicyBuilder};
+use crate::machine::{Count, Guards, SharedGuards};
+use crate::{Breaker, Budget, Bulkhead, Hedge};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Attachments {
@@ -12,11 +12,12 @@ pub(super) struct Attachments {
     budget: Option<Budget>,
     breaker: Option<Breaker>,
     bulkhead: Option<Bulkhead>,
+    hedge: Option<Hedge>,
 }
 
 impl Attachments {
-    pub(crate) fn has_guard(&self) -> bool {
-        self.budget.is_some() || self.breaker.is_some() || self.bulkhead.is_some()
+    pub(crate) fn guard_first_attempts(&self) -> bool {
+        self.breaker.is_some() || self.bulkhead.is_some() || self.hedge.is_some()
     }
 }
 
@@ -26,25 +27,77 @@ impl Policy {
     }
 
     #[inline]
-    pub(crate) fn guards(&self, level: Level) -> SharedGuards<'_> {
-        let Attachments { budget, breaker, bulkhead, .. } = &self.attachments;
-        let (budget, budget_key) = match level {
-            Level::Unkeyed => (budget.as_ref(), None),
-            Level::Keyed(key) => (budget.as_ref(), Some(key)),
-            Level::None => (None, None),
-        };
-        SharedGuards { budget, budget_key, breaker: breaker.as_ref(), bulkhead: bulkhead.as_ref() }
+    pub(crate) fn count(&self, count: Count, amount: u64) {
+        self.counters.add(count, amount);
     }
 
-    #[cfg(feature = "_http")]
+    /// Whether a plain first attempt's success would refill the budget.
+    #[inline]
+    pub(crate) fn wants_successes(&self) -> bool {
+        self.guards(Keys::default()).budget_is_low()
+    }
+
+    #[inline]
+    pub(crate) fn guards(&self, keys: Keys) -> SharedGuards<'_> {
+        let Attachments { budget, breaker, bulkhead, .. } = &self.attachments;
+        SharedGuards {
+            budget: budget.as_ref().filter(|_| !keys.are_unknown),
+            budget_key: keys.budget,
+            breaker: breaker.as_ref(),
+            bulkhead: bulkhead.as_ref(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn hedge(&self) -> Option<&Hedge> {
+        self.attachments.hedge.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn refuse_hedge(&self, why: &str) {
+        assert!(self.hedge().is_none(), "this policy has a hedge, but {why}; use one without");
+    }
+}
+
+#[cfg(feature = "_http")]
+impl Keys {
+    pub const UNKNOWN: Self = Self { budget: None, hedge: 0, are_unknown: true };
+}
+
+#[cfg(feature = "_http")]
+impl Policy {
+    /// Whether a first attempt needs its [`Keys`] before it is sent.
+    pub(crate) fn keys_first_attempts(&self) -> bool {
+        self.hedge().is_some()
+    }
+
+    pub(crate) fn keys(&self, origin: &str, budget_key: Option<&str>) -> Keys {
+        Keys {
+            budget: self.budget().map(|budget| budget.key(budget_key.unwrap_or(origin))),
+            hedge: self.hedge().map_or(0, |hedge| hedge.key(origin)),
+            are_unknown: false,
+        }
+    }
+
+    /// This policy, with the name and the guards of `base` where it has none.
+    pub(crate) fn over(&self, base: &Self) -> Self {
+        let (own, base) = (self.attachments.clone(), base.attachments.clone());
+        let attachments = Attachments {
+            name: own.name.or(base.name),
+            budget: own.budget.or(base.budget),
+            breaker: own.breaker.or(base.breaker),
+            bulkhead: own.bulkhead.or(base.bulkhead),
+            hedge: own.hedge.or(base.hedge),
+        };
+        Self { counters: self.counters.clone(), ..Self::new(*self.settings(), attachments) }
+    }
+
     pub(crate) fn budget(&self) -> Option<&Budget> {
         self.attachments.budget.as_ref()
     }
 
     /// Unlike a rebuilt policy, this one goes on counting into the same statistics.
-    #[cfg(feature = "_http")]
     pub(crate) fn set_budget(&mut self, budget: Option<Budget>) {
-        self.is_plain &= budget.is_none();
         self.attachments.budget = budget;
     }
 }
@@ -80,6 +133,13 @@ impl PolicyBuilder {
     /// Makes every attempt take a slot of `bulkhead`.
     pub fn bulkhead(mut self, bulkhead: Bulkhead) -> Self {
         self.attachments.bulkhead = Some(bulkhead);
+        self
+    }
+
+    /// Sends a copy of an attempt that is slow, and takes the first success. A blocking call and
+    /// [`retry_mut`](Policy::retry_mut) cannot make two attempts at once, and panic.
+    pub fn hedge(mut self, hedge: Hedge) -> Self {
+        self.attachments.hedge = Some(hedge);
         self
     }
 }

@@ -4,6 +4,7 @@ mod logs;
 mod middleware;
 mod plain_retry;
 mod scenarios;
+mod soak;
 mod tower_layer;
 
 use std::time::Duration;
@@ -27,9 +28,13 @@ fn isolated() -> HttpRetry {
     HttpRetry::new(quick().budget(Budget::default()).build().unwrap())
 }
 
-fn bare_client() -> reqwest::Client {
+fn client_builder() -> reqwest::ClientBuilder {
     server();
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    reqwest::Client::builder().no_proxy().tls_certs_only([])
+}
+
+fn bare_client() -> reqwest::Client {
+    client_builder().build().unwrap()
 }
 
 fn client(retry: HttpRetry) -> ClientWithMiddleware {
@@ -49,4 +54,14 @@ fn serve(steps: Value) -> Started {
 
 fn arrivals(script: &Started) -> usize {
     server().record(&script.id).unwrap().requests.len()
+}
+
+async fn eventually(claim: &str, holds: impl Fn() -> bool) {
+    for _ in 0..2000 {
+        if holds() {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    panic!("it never came true that {claim}");
 }

@@ -1,10 +1,10 @@
-use std::convert::Infallible;
 use std::time::Duration;
 
-use relance::{Breaker, Budget, Bulkhead, GaveUp, HttpRetry, Policy, Reason, RetryInfo};
+use anyhow::anyhow;
+use relance::{Breaker, Budget, Bulkhead, HttpRetry, Policy, Reason, RetryInfo};
 use relance_examples::server;
 use reqwest::Response;
-use reqwest_middleware::{ClientWithMiddleware, Error};
+use reqwest_middleware::ClientWithMiddleware;
 use serde_json::json;
 
 use crate::{arrivals, client, isolated, quick, serve};
@@ -168,9 +168,11 @@ async fn deadline_ends_a_hung_request_and_frees_its_slot() {
     let (script, bulkhead) = (serve(json!([{ "fault": "hang" }])), Bulkhead::new(1).unwrap());
     let policy = quick().deadline(Duration::from_millis(100)).bulkhead(bulkhead.clone());
     let result = client(HttpRetry::new(policy.build().unwrap())).get(&script.url).send().await;
-    let Err(Error::Middleware(error)) = result else { panic!("{result:?}") };
-    let gave_up: &GaveUp<Infallible> = error.downcast_ref().unwrap();
-    assert_eq!((gave_up.reason(), gave_up.timed_out()), (Reason::Deadline, true));
+    let error = result.unwrap_err();
+    assert!(error.is_timeout() && !error.is_connect());
+    assert!(
+        format!("{:#}", anyhow!(error)).ends_with("gave up after 1 attempt (deadline): timed out")
+    );
     assert_eq!(bulkhead.in_flight(), 0);
 }
 

@@ -1,0 +1,271 @@
+//! The async driver.
+
+use core::mem::take;
+use core::pin::Pin;
+use core::task::{Context, Poll, ready};
+use core::time::Duration;
+
+use pin_project_lite::pin_project;
+
+use super::nested::{Limit, Marks};
+use super::run::Run;
+use super::work::Work;
+use super::{Attempt, Timer};
+use crate::machine::{Action, Input};
+
+pin_project! {
+    /// A seat for an attempt and one for its hedge, which takes no room until it is needed.
+    pub(super) struct Seats<T> {
+        #[pin]
+        pub first: Option<T>,
+        second: Spare<T>,
+    }
+}
+
+#[cfg(feature = "std")]
+type Spare<T> = Option<Pin<std::boxed::Box<Option<T>>>>;
+#[cfg(not(feature = "std"))]
+type Spare<T> = Option<core::marker::PhantomData<T>>;
+
+impl<T> Seats<T> {
+    pub const EMPTY: Self = Self { first: None, second: None };
+
+    #[inline]
+    pub fn seat(self: Pin<&mut Self>, seat: usize) -> Pin<&mut Option<T>> {
+        let this = self.project();
+        #[cfg(feature = "std")]
+        if seat > 0 {
+            return this.second.get_or_insert_with(|| std::boxed::Box::pin(None)).as_mut();
+        }
+        debug_assert_eq!(seat, 0, "only `std` has hedges");
+        this.first
+    }
+}
+
+#[derive(Default)]
+struct Flight {
+    /// The attempt's number, or 0 for an empty seat.
+    number: u32,
+    limit: Option<Limit>,
+    marks: Marks,
+}
+
+/// What the driver has yet to do about the last action.
+#[derive(Clone, Copy)]
+enum Duty {
+    Feed(Input),
+    Launch(Attempt, Option<Duration>),
+    /// For an attempt, or for a timer.
+    Wait,
+    ReadBody,
+    RunHook,
+}
+
+pin_project! {
+    /// Its owner keeps the attempts, which may borrow what the driver cannot name, and drops them
+    /// first: an attempt must end before its slot is given to another.
+    pub(super) struct Driver<'p, S: Timer, W> {
+        // Beside an attempt, its time limit. In an empty seat, the call's own timer.
+        #[pin]
+        timers: Seats<S::Sleep>,
+        flights: [Flight; 2],
+        seats_used: usize,
+        duty: Duty,
+        run: Run<'p, S, W>,
+    }
+}
+
+impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
+    #[inline]
+    pub fn new(run: Run<'p, S, W>, input: Input) -> Self {
+        let (timers, duty) = (Seats::EMPTY, Duty::Feed(input));
+        Self { timers, flights: Default::default(), seats_used: 1, duty, run }
+    }
+
+    /// Takes over a first attempt that began without a call, and is still in flight.
+    pub fn adopting(run: Run<'p, S, W>, marks: Marks) -> Self {
+        let mut driver = Self::new(run, Input::Next);
+        driver.flights[0] = Flight { number: 1, limit: None, marks };
+        driver
+    }
+
+    /// Runs the call to its end. `send` begins an attempt.
+    #[inline]
+    pub fn poll<A: Future<Output = W::Returned>>(
+        mut self: Pin<&mut Self>,
+        mut attempts: Pin<&mut Seats<A>>,
+        mut send: impl FnMut(&mut W, Attempt) -> A,
+        mut won: Option<W::Value>,
+        cx: &mut Context<'_>,
+    ) -> Poll<W::Output> {
+        loop {
+            match ready!(self.as_mut().poll_until_due(attempts.as_mut(), won.take(), cx)) {
+                Some(output) => return Poll::Ready(output),
+                None => self.as_mut().launch(attempts.as_mut(), &mut send),
+            }
+        }
+    }
+
+    /// Begins the attempt that is due, if one is.
+    #[inline]
+    pub fn launch<A>(
+        self: Pin<&mut Self>,
+        attempts: Pin<&mut Seats<A>>,
+        send: impl FnOnce(&mut W, Attempt) -> A,
+    ) {
+        let mut this = self.project();
+        let Duty::Launch(attempt, hedge_after) = *this.duty else { return };
+        let (run, seat) = (this.run, usize::from(this.flights[0].number != 0));
+        let limit = run.limit(attempt.timeout, true);
+        this.timers.as_mut().seat(seat).set(limit.and(attempt.timeout).map(|it| run.sleep(it)));
+        if let Some(delay) = hedge_after {
+            this.timers.seat(1 - seat).set(Some(run.sleep(delay)));
+            *this.seats_used = 2;
+        }
+        run.work.forget(limit.is_some());
+        let flight = &mut this.flights[seat];
+        (flight.number, flight.limit) = (attempt.number, limit);
+        attempts.seat(seat).set(Some(flight.marks.watch(limit, || send(&mut run.work, attempt))));
+        *this.duty = Duty::Wait;
+    }
+
+    /// Runs the call until it ends, or, with `None`, until an attempt is due.
+    #[inline]
+    pub fn poll_until_due<A: Future<Output = W::Returned>>(
+        mut self: Pin<&mut Self>,
+        mut attempts: Pin<&mut Seats<A>>,
+        mut won: Option<W::Value>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<W::Output>> {
+        self.as_mut().project().run.inherit();
+        loop {
+            let input = match self.duty {
+                Duty::Feed(input) => input,
+                Duty::Launch(..) => return Poll::Ready(None),
+                Duty::Wait => ready!(self.as_mut().poll_seats(attempts.as_mut(), &mut won, cx)),
+                Duty::ReadBody => {
+                    ready!(self.as_mut().poll_in_time(W::poll_body, cx));
+                    self.as_mut().project().run.body_read()
+                }
+                Duty::RunHook => {
+                    ready!(self.as_mut().poll_in_time(W::poll_hook, cx));
+                    Input::Next
+                }
+            };
+            let this = self.as_mut().project();
+            let (run, mut timers) = (this.run, this.timers);
+            let mut time = None;
+            *this.duty = match run.advance(input) {
+                Action::Send { attempt: number, timeout, hedge_after } => {
+                    Duty::Launch(Attempt { number, timeout }, hedge_after)
+                }
+                Action::Abort(number) => {
+                    if let Some(seat) = this.flights.iter().position(|it| it.number == number) {
+                        attempts.as_mut().seat(seat).set(None);
+                        timers.as_mut().seat(seat).set(None);
+                        this.flights[seat] = Flight::default();
+                    } else {
+                        run.work.forget(false);
+                    }
+                    Duty::Feed(Input::Next)
+                }
+                // Nothing is lost by leaving a body unread: no hook can wait for a connection.
+                Action::ReadBody { within: None } => Duty::Feed(Input::BodyRead(None)),
+                Action::ReadBody { within } => {
+                    time = within;
+                    Duty::ReadBody
+                }
+                Action::Emit(..) if run.work.poll_hook(cx).is_pending() => {
+                    time = run.time_left();
+                    Duty::RunHook
+                }
+                Action::Sleep(delay) => {
+                    run.work.release();
+                    time = Some(delay);
+                    Duty::Wait
+                }
+                Action::Await => Duty::Wait,
+                Action::Finish(ending) => return Poll::Ready(Some(run.finish(ending, won))),
+                _ => Duty::Feed(Input::Next),
+            };
+            if let Some(time) = time {
+                timers.seat(0).set(Some(run.sleep(time)));
+            }
+        }
+    }
+
+    /// Polls an errand of the work's until it is done, or the timer fires.
+    fn poll_in_time(
+        self: Pin<&mut Self>,
+        errand: fn(&mut W, &mut Context<'_>) -> Poll<()>,
+        cx: &mut Context<'_>,
+    ) -> Poll<()> {
+        let this = self.project();
+        let mut timer = this.timers.seat(0);
+        let is_late = has_fired(timer.as_mut(), cx);
+        if errand(&mut this.run.work, cx).is_pending() && !is_late {
+            return Poll::Pending;
+        }
+        timer.set(None);
+        Poll::Ready(())
+    }
+
+    #[inline]
+    fn poll_seats<A: Future<Output = W::Returned>>(
+        self: Pin<&mut Self>,
+        mut attempts: Pin<&mut Seats<A>>,
+        won: &mut Option<W::Value>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Input> {
+        let mut this = self.project();
+        for seat in 0..*this.seats_used {
+            let (flight, mut timer) = (&mut this.flights[seat], this.timers.as_mut().seat(seat));
+            let is_late = has_fired(timer.as_mut(), cx);
+            if flight.number == 0 {
+                if is_late {
+                    timer.set(None);
+                    return Poll::Ready(Input::Timer);
+                }
+                continue;
+            }
+            let mut attempt = attempts.as_mut().seat(seat);
+            // Dropping is watched too: it may cut short a request that is not safe to repeat.
+            let ended = flight.marks.watch(flight.limit, || {
+                let returned = match attempt.as_mut().as_pin_mut().map(|it| it.poll(cx)) {
+                    Some(Poll::Ready(returned)) => Some(returned),
+                    _ if is_late => None,
+                    _ => return Poll::Pending,
+                };
+                attempt.set(None);
+                Poll::Ready(returned)
+            });
+            if let Poll::Ready(returned) = ended {
+                let Flight { number, marks, .. } = take(flight);
+                for seat in (0..*this.seats_used).filter(|&seat| this.flights[seat].number == 0) {
+                    this.timers.as_mut().seat(seat).set(None);
+                }
+                let accept = |work: &mut W| work.accept(number, returned);
+                return Poll::Ready(this.run.land(number, accept, marks, won));
+            }
+        }
+        Poll::Pending
+    }
+}
+
+/// Ask before polling what it limits: tokio's timers stay pending once that has used up the task's
+/// turn.
+#[inline]
+fn has_fired(timer: Pin<&mut Option<impl Future>>, cx: &mut Context<'_>) -> bool {
+    timer.as_pin_mut().is_some_and(|timer| timer.poll(cx).is_ready())
+}
+
+/// Runs a whole call.
+#[cfg(feature = "_http")]
+pub(crate) async fn drive<S: Timer<Sleep: Future>, W: Work, A: Future<Output = W::Returned>>(
+    run: Run<'_, S, W>,
+    mut send: impl FnMut(&mut W, Attempt) -> A,
+) -> W::Output {
+    let mut driver = core::pin::pin!(Driver::new(run, Input::Start));
+    let mut attempts = core::pin::pin!(Seats::EMPTY);
+    core::future::poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, None, cx)).await
+}

@@ -1,0 +1,193 @@
+//! One call under way: the core's machine, with its clock, guards, statistics and log.
+
+use core::time::Duration;
+
+use super::nested::{self, Limit, Marks};
+use super::work::Work;
+use super::{Event, RetryInfo, Timer};
+use crate::host::observe::log;
+use crate::host::settings::Keys;
+use crate::machine::{self, Action, Call, Count, Ending, Host, Input, Settings};
+use crate::{Policy, Reason};
+
+/// Dropping it cancels the call.
+pub(crate) struct Run<'p, S: Timer, W> {
+    machine: Machine<'p, S>,
+    pub(super) work: W,
+    /// The user's word that all that an attempt does is safe to repeat.
+    is_idempotent: bool,
+    outer: Option<Limit>,
+}
+
+/// The part that needs no bound on the work to be dropped.
+struct Machine<'p, S: Timer> {
+    call: Call,
+    platform: Platform<'p, S>,
+    settings: Settings,
+}
+
+struct Platform<'p, S> {
+    policy: &'p Policy,
+    timer: S,
+    keys: Keys,
+    /// The clock, if the last step read it.
+    read: Option<Duration>,
+}
+
+impl<S: Timer> Host for Platform<'_, S> {
+    #[inline]
+    fn now(&mut self) -> Duration {
+        *self.read.get_or_insert_with(|| self.timer.now())
+    }
+
+    fn seed(&mut self) -> u64 {
+        self.timer.seed()
+    }
+
+    #[inline]
+    fn count(&mut self, count: Count, amount: u64) {
+        self.policy.count(count, amount);
+    }
+
+    #[cfg(feature = "std")]
+    #[inline]
+    fn hedge<R>(&mut self, update: impl FnOnce(&mut machine::HedgeState) -> R) -> Option<R> {
+        Some(self.policy.hedge()?.update(self.keys.hedge, update))
+    }
+}
+
+impl<S: Timer> Machine<'_, S> {
+    #[inline]
+    fn step(&mut self, input: Input) -> Action {
+        self.platform.read = None;
+        let mut guards = self.platform.policy.guards(self.platform.keys);
+        self.call.step(input, &self.settings, &mut guards, &mut self.platform)
+    }
+}
+
+impl<S: Timer> Drop for Machine<'_, S> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.call.has_ended() {
+            let _ = self.step(Input::Cancel);
+            nested::Claim::new(self.call.report()).pass_on();
+        }
+    }
+}
+
+impl<'p, S: Timer, W: Work> Run<'p, S, W> {
+    #[inline]
+    pub fn new(policy: &'p Policy, timer: S, work: W) -> Self {
+        let (settings, start) = (policy.settings_in_force(work.polls()), work.describe());
+        let platform = Platform { policy, timer, keys: work.keys(), read: None };
+        let machine = Machine { call: Call::new(start), platform, settings };
+        let mut run = Self { machine, work, is_idempotent: start.idempotent, outer: None };
+        run.inherit();
+        run
+    }
+
+    /// Takes on the limit of the attempt around this call. A future can outlive that attempt.
+    #[inline]
+    pub(super) fn inherit(&mut self) {
+        let outer = nested::limit(&self.machine.platform.timer);
+        if outer.or(self.outer).is_some() {
+            self.machine.call.inherit(outer.map(|limit| limit.at));
+            self.outer = outer;
+        }
+    }
+
+    /// Feeds the call, and does what it asks until that takes an attempt or a wait. After
+    /// announcing a retry it hands that action on too, since the hook may be async.
+    #[inline]
+    pub(super) fn advance(&mut self, mut input: Input) -> Action {
+        loop {
+            input = match self.machine.step(input) {
+                Action::AskPredicate => Input::Predicate(self.work.ask_predicate(self.event())),
+                Action::AskBackoff(attempt) => Input::Backoff(self.work.ask_backoff(attempt)),
+                action @ Action::Emit(event, level) => {
+                    self.emit(event, level);
+                    if matches!(event, machine::Event::Retry(_)) {
+                        return action;
+                    }
+                    Input::Next
+                }
+                action => return action,
+            };
+        }
+    }
+
+    #[inline]
+    fn emit(&mut self, event: machine::Event, level: machine::Level) {
+        let figures = self.event().of_kind(event);
+        if log::is_on(level) {
+            self.work.log(|subject| log::event(event, level, &figures, subject));
+        }
+        self.work.announce(figures);
+    }
+
+    #[inline]
+    fn event(&self) -> Event<'p, ()> {
+        let info = self.machine.call.info();
+        Event::new(self.machine.platform.policy.name(), info.attempts, info.waited)
+    }
+
+    /// When an attempt that starts now must end, unless that is an outer attempt's business.
+    #[inline]
+    pub(super) fn limit(&mut self, timeout: Option<Duration>, is_enforced: bool) -> Option<Limit> {
+        let is_cut_outside = self.outer.is_some_and(|limit| limit.is_enforced);
+        let timeout =
+            timeout.filter(|_| !is_cut_outside || self.machine.settings.has_time_limit())?;
+        let platform = &mut self.machine.platform;
+        Some(Limit { at: platform.now() + timeout, clock: platform.timer.clock(), is_enforced })
+    }
+
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        Some(self.machine.call.deadline()?.saturating_sub(self.machine.platform.timer.now()))
+    }
+
+    #[inline]
+    pub(super) fn sleep(&mut self, time: Duration) -> S::Sleep {
+        self.machine.platform.timer.sleep(time)
+    }
+
+    pub(super) fn body_read(&mut self) -> Input {
+        Input::BodyRead(self.work.revise(self.machine.call.failure()))
+    }
+
+    /// The input that ends an attempt. A success leaves its value in `won`.
+    #[inline]
+    pub(super) fn land(
+        &mut self,
+        attempt: u32,
+        accept: impl FnOnce(&mut W) -> Result<W::Value, machine::Failure>,
+        marks: Marks,
+        won: &mut Option<W::Value>,
+    ) -> Input {
+        let accepted = accept(&mut self.work);
+        self.machine.platform.keys = self.work.keys();
+        match accepted {
+            Ok(value) => {
+                *won = Some(value);
+                marks.close(self.is_idempotent, |_, _| ());
+                Input::Succeeded(attempt)
+            }
+            Err(failure) => {
+                let call = &mut self.machine.call;
+                marks.close(self.is_idempotent, |report, tie| call.note_inner(report, tie));
+                Input::Failed(attempt, failure)
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn finish(&mut self, ending: Ending, won: Option<W::Value>) -> W::Output {
+        let reason = match (ending, won) {
+            (Ending::Success(_), Some(value)) => return self.work.succeed(value),
+            (Ending::GaveUp(reason), _) => reason,
+            // Rust has no exceptions to steer by, so this can only be an error like any other.
+            _ => Reason::Permanent,
+        };
+        let call = &self.machine.call;
+        self.work.give_up(RetryInfo::new(reason, call.info()), call.report())
+    }
+}

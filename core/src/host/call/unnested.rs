@@ -1,0 +1,59 @@
+//! Without `std` there is no thread-local storage, so nested calls know nothing of each other.
+
+use core::time::Duration;
+
+use crate::machine::{Report, Tie};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    pub at: Duration,
+    #[expect(dead_code)]
+    pub clock: &'static str,
+    pub is_enforced: bool,
+}
+
+pub(super) fn limit<S>(_: &S) -> Option<Limit> {
+    None
+}
+
+pub(super) fn has_limit() -> bool {
+    false
+}
+
+pub(crate) struct Claim;
+
+impl Claim {
+    pub fn new(_: Option<Report>) -> Self {
+        Self
+    }
+
+    pub fn pass_on(self) {}
+}
+
+#[derive(Default)]
+pub(super) struct Marks {}
+
+impl Marks {
+    pub const NONE: Self = Self {};
+
+    pub fn watch<R>(&mut self, _: Option<Limit>, piece: impl FnOnce() -> R) -> R {
+        piece()
+    }
+
+    pub fn take_since(&mut self, _: Watch) {}
+
+    pub fn close(self, _: bool, _: impl FnMut(Report, Tie)) {}
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Watch;
+
+impl Watch {
+    pub fn start() -> Self {
+        Self
+    }
+
+    pub fn saw_mark(self) -> bool {
+        false
+    }
+}
