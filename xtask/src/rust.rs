@@ -9,6 +9,9 @@ use crate::javascript::{self, wasm};
 use crate::step::{Stage, Step};
 use crate::{fault_server, tools};
 
+/// Features whose dependency asks for more than the crate's `rust-version`.
+const NEED_NEWER_RUST: [&str; 2] = ["sqlx", "tonic"];
+
 pub const STEPS: &[Step] = &[
     Step::new(Stage::Demo, "rust-demo", demo),
     Step::new(Stage::Test, "rust-test", test),
@@ -51,12 +54,13 @@ fn manifest(sh: &Shell) -> Result<Value> {
     packages.find(|package| package["name"] == "relance").cloned().context("no package relance")
 }
 
-fn features(sh: &Shell) -> Result<()> {
-    let manifest = manifest(sh)?;
+fn public_features(manifest: &Value) -> Result<impl Iterator<Item = &str>> {
     let names = manifest["features"].as_object().context("no features")?.keys();
-    let public =
-        names.map(String::as_str).filter(|name| !name.starts_with('_') && *name != "default");
-    for feature in public.chain([""]) {
+    Ok(names.map(String::as_str).filter(|name| !name.starts_with('_') && *name != "default"))
+}
+
+fn features(sh: &Shell) -> Result<()> {
+    for feature in public_features(&manifest(sh)?)?.chain([""]) {
         let only = ["--no-default-features", "--features", feature];
         cmd!(sh, "cargo clippy --quiet --package relance {only...} -- -D warnings").run()?;
     }
@@ -85,7 +89,9 @@ fn msrv(sh: &Shell) -> Result<()> {
     let compiler = cmd!(sh, "rustc --version").read()?;
     ensure!(compiler.starts_with(&format!("rustc {version}")), "wanted {version}, got {compiler}");
     sh.set_var("CARGO_TARGET_DIR", tools::root().join("target").join("msrv"));
-    Ok(cmd!(sh, "cargo check --quiet --locked --package relance --all-features").run()?)
+    let features = public_features(&manifest)?.filter(|name| !NEED_NEWER_RUST.contains(name));
+    let features = features.collect::<Vec<_>>().join(",");
+    Ok(cmd!(sh, "cargo check --quiet --locked --package relance --features {features}").run()?)
 }
 
 fn web(sh: &Shell) -> Result<()> {
