@@ -94,7 +94,7 @@ def redis_watch(error: BaseException, facts: Facts) -> None:
     facts.link("Interrupted" if "while watching" in str(error) else "RolledBack")
 
 
-def _statement(facts: Facts, sql: object, is_autocommit: bool) -> None:
+def _statement(facts: Facts, sql: Any, is_autocommit: bool) -> None:
     if hasattr(sql, "as_string"):
         sql = sql.as_string(None)
     if isinstance(sql, bytes):
