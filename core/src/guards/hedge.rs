@@ -10,10 +10,10 @@ const CAPACITY: u16 = 10 * TOKEN;
 /// While hedges do not win they are only load, and just enough are sent to notice a change.
 const LOSING_COST: u16 = 5 * TOKEN;
 /// The share of recent hedges that must have won, out of `ALL_WON`.
-const WINNING: u16 = ALL_WON / 8 * 3;
+const WINNING: u16 = ALL_WON / 3;
 const ALL_WON: u16 = 4096;
 /// About this many hedges count as recent.
-const MEMORY: u16 = 32;
+const MEMORY: u16 = 64;
 const ORIGINS: usize = 64;
 
 /// What a hedge has learnt of one origin, as plain data.
