@@ -40,7 +40,7 @@ impl Reader<'_> {
     /// The error does not show which statement the connection failed under, so it may be any.
     pub(super) fn read_lost_connection(&mut self) {
         self.link(Class::Network);
-        self.facts.operation(Operation::Statement, "COMMIT");
+        self.facts.operation(Operation::Write, "");
     }
 
     /// Only each database's own type has its number, so that is read from the message.
