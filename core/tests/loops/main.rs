@@ -7,6 +7,8 @@ mod blocking;
 mod errors;
 mod gave_up;
 mod guarded;
+mod hedged;
+mod interface;
 mod nested;
 
 use std::cell::Cell;

@@ -2,9 +2,12 @@ use std::cell::Cell;
 use std::future::ready;
 use std::io;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use relance::{GaveUp, Policy, Reason};
+use tokio::time::sleep;
 
-use crate::{down, ms};
+use crate::{VirtualTime, down, exact, ms};
 
 fn retried<T, E: 'static>(operation: impl FnMut() -> Result<T, E>) -> Result<T, GaveUp<E>> {
     Policy::default().retry(operation).sleep(|_| ()).call()
@@ -101,4 +104,75 @@ fn error_that_is_permanent_itself_stays_so_after_an_inner_give_up() {
         std::fs::read("")
     };
     assert_eq!(retried(held_then_missing).unwrap_err().reason(), Reason::Permanent);
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_inner_call_of_an_attempt_counts() {
+    let (policy, calls) = (Policy::default(), Cell::new(0));
+    let inner = || policy.retry(|| ready(down().inspect_err(|_| calls.set(calls.get() + 1))));
+    // All errors but the first are dropped.
+    let all =
+        || async { join_all((0..10).map(|_| inner())).await.into_iter().try_for_each(|it| it) };
+    policy.retry(all).await.unwrap_err();
+    assert_eq!(calls.get(), 40);
+}
+
+#[test]
+fn give_up_that_is_held_outlasts_thousands_that_are_not() {
+    let first_of_many = || {
+        let first = retried(down);
+        (0..5000).for_each(|_| drop(retried(down)));
+        first
+    };
+    assert_eq!(retried(first_of_many).unwrap_err().attempts(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn callers_that_share_one_failing_future_each_keep_their_attempts() {
+    let (policy, refresh) = (Policy::default(), sleep(ms(10)).map(|()| down()).shared());
+    for gave_up in join_all((0..5).map(|_| policy.retry(|| refresh.clone()))).await {
+        assert_eq!(gave_up.unwrap_err().attempts(), 4);
+    }
+}
+
+#[test]
+fn inner_attempt_is_told_the_outer_time_left_and_a_later_call_is_not() {
+    let (time, inner) = (VirtualTime::default(), Policy::default());
+    let time_left = || inner.retry_with(|it| Ok::<_, ()>(it.timeout)).timer(&time).call();
+    let outer = exact().deadline(ms(1000)).build().unwrap();
+    let late = || {
+        time.pass(ms(300));
+        time_left()
+    };
+    assert_eq!(outer.retry(late).timer(&time).call().unwrap(), Some(ms(700)));
+    assert_eq!(time_left().unwrap(), None);
+}
+
+#[test]
+fn call_on_another_clock_inherits_no_limit() {
+    let (time, outer) = (VirtualTime::default(), exact().deadline(ms(1000)).build().unwrap());
+    assert_eq!(
+        outer.retry(|| retried(down)).timer(&time).call().unwrap_err().error().unwrap().attempts(),
+        4
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn inner_call_gives_its_real_error_rather_than_sleep_past_the_outer_deadline() {
+    let (outer, inner) = (exact().deadline(ms(300)).build().unwrap(), exact().build().unwrap());
+    let started = tokio::time::Instant::now();
+    let gave_up = outer.retry(|| inner.retry(|| ready(down()))).await.unwrap_err();
+    assert_eq!((gave_up.error().unwrap().error(), started.elapsed()), (Some(&"down"), ms(150)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn call_that_outlives_the_attempt_that_began_it_loses_that_limit() {
+    let (outer, inner) = (exact().deadline(ms(60)).build().unwrap(), exact().build().unwrap());
+    // Its first attempt fails at once, so that the call begins under the limit.
+    let slow = |it: relance::Attempt| sleep(ms(40) * (it.number - 1)).map(|()| down());
+    let shared = inner.retry_with(slow).map(|it| it.map_err(|it| it.attempts()));
+    let shared = Box::pin(shared).shared();
+    let impatient = || tokio::time::timeout(ms(10), shared.clone());
+    outer.retry(impatient).when(|_| false).await.unwrap_err();
+    assert_eq!(shared.await, Err(4));
 }

@@ -1,7 +1,11 @@
 //! The HTTP adapters and reqwest's errors, over real sockets.
 
+mod hedged;
 mod logs;
 mod middleware;
+mod neighbours;
+mod nested;
+mod options;
 mod plain_retry;
 mod scenarios;
 mod soak;
@@ -46,6 +50,10 @@ where
     B: hyper::body::Body<Data = Bytes> + Send,
 {
     Client::builder(TokioExecutor::new()).build_http()
+}
+
+fn reason(response: &reqwest::Response) -> relance::Reason {
+    response.extensions().get::<relance::RetryInfo>().unwrap().reason
 }
 
 fn serve(steps: Value) -> Started {

@@ -3,15 +3,10 @@ use std::time::Duration;
 use anyhow::anyhow;
 use relance::{Breaker, Budget, Bulkhead, HttpRetry, Policy, Reason, RetryInfo};
 use relance_examples::server;
-use reqwest::Response;
 use reqwest_middleware::ClientWithMiddleware;
 use serde_json::json;
 
-use crate::{arrivals, client, isolated, quick, serve};
-
-fn reason(response: &Response) -> Reason {
-    response.extensions().get::<RetryInfo>().unwrap().reason
-}
+use crate::{arrivals, client, isolated, quick, reason, serve};
 
 /// Makes 100 calls, and returns the reason of the last.
 async fn hammer(client: &ClientWithMiddleware, url: &str) -> Reason {
@@ -125,15 +120,6 @@ async fn fragment_is_not_taken_for_a_redirect() {
     let script = serve(json!([{ "status": 429, "headers": { "retry-after": "0.01" } }, {}]));
     let request = client(isolated()).post(format!("{}/a#part", script.url)).body("order");
     assert_eq!(request.send().await.unwrap().status(), 200);
-}
-
-#[tokio::test]
-async fn request_can_bring_options_of_its_own() {
-    let script = serve(json!([{ "status": 503, "times": 2 }, {}]));
-    let post = || client(isolated()).post(&script.url);
-    assert_eq!(post().send().await.unwrap().status(), 503);
-    let repeatable = post().with_extension(isolated().idempotent(true));
-    assert_eq!(repeatable.send().await.unwrap().status(), 200);
 }
 
 #[tokio::test]

@@ -90,3 +90,52 @@ async fn hooks_see_the_error_and_the_budget_key_sees_the_url() {
     let error = retry.layer(hyper_client()).oneshot(get(&url)).await.unwrap_err();
     assert_eq!(told.try_iter().collect::<Vec<_>>(), [url, error.to_string()]);
 }
+
+#[tokio::test]
+async fn axum_body_is_resent_if_it_is_in_memory_and_sent_whole_if_not() {
+    use axum_core::body::Body as Axum;
+    let parts = || futures_util::stream::iter(["te", "xt"].map(Ok::<_, Infallible>));
+    for (body, sent) in [(Axum::from("text"), 2), (Axum::from_stream(parts()), 1)] {
+        let script = serve(json!([{ "status": 503 }, {}]));
+        let request = Request::put(&script.url).body(body).unwrap();
+        isolated().layer(hyper_client()).oneshot(request).await.unwrap();
+        let requests = server().record(&script.id).unwrap().requests;
+        assert_eq!(Vec::from_iter(requests.iter().map(|it| &*it.body)), vec!["text"; sent]);
+    }
+}
+
+#[tokio::test]
+async fn axum_body_of_a_known_length_that_comes_in_parts_loses_none() {
+    struct Letters(&'static [u8]);
+    impl Body for Letters {
+        type Data = Bytes;
+        type Error = Infallible;
+
+        fn poll_frame(
+            mut self: std::pin::Pin<&mut Self>,
+            _: &mut std::task::Context<'_>,
+        ) -> std::task::Poll<Option<Result<hyper::body::Frame<Bytes>, Infallible>>> {
+            let letter = self.0.split_off(..1).map(Bytes::from_static);
+            letter.map(hyper::body::Frame::data).map(Ok).into()
+        }
+
+        fn size_hint(&self) -> hyper::body::SizeHint {
+            hyper::body::SizeHint::with_exact(self.0.len() as u64)
+        }
+    }
+    let script = serve(json!([{ "status": 503 }]));
+    let request = Request::put(&script.url).body(axum_core::body::Body::new(Letters(b"text")));
+    isolated().layer(hyper_client()).oneshot(request.unwrap()).await.unwrap();
+    let requests = server().record(&script.id).unwrap().requests;
+    assert_eq!((requests.len(), &*requests[0].body), (1, "text"));
+}
+
+#[tokio::test]
+async fn request_overrides_an_option_and_the_fallback_answers_an_outage() {
+    let script = serve(json!([{ "status": 503 }]));
+    let service = isolated().fallback(|_| http::Response::new("cached")).layer(hyper_client());
+    let request = Request::post(&script.url).extension(HttpRetry::default().idempotent(true));
+    let response = service.oneshot(request.body(String::new()).unwrap()).await.unwrap();
+    assert_eq!(response.collect().await.unwrap().to_bytes(), "cached");
+    assert_eq!(arrivals(&script), 4);
+}
