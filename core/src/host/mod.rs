@@ -1,7 +1,6 @@
 //! The Rust host: it runs operations and requests, and does what the core decides.
 
 mod call;
-#[expect(dead_code)]
 mod errors;
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 mod http;
