@@ -16,6 +16,7 @@ pub const STEPS: &[Step] = &[
     Step::new(Stage::Demo, "rust-demo", demo),
     Step::new(Stage::Test, "rust-test", test),
     Step::new(Stage::Test, "rust-examples", examples),
+    Step::new(Stage::Test, "rust-mistakes", mistakes),
     Step::new(Stage::Matrix, "rust-features", features),
     Step::new(Stage::Matrix, "rust-bare-metal", bare_metal),
     Step::new(Stage::Matrix, "rust-msrv", msrv),
@@ -42,6 +43,32 @@ fn test(sh: &Shell) -> Result<()> {
 fn examples(sh: &Shell) -> Result<()> {
     for file in sh.read_dir("examples/rust/examples")? {
         run_example(sh, &file.file_stem().context("an example has a name")?.to_string_lossy())?;
+    }
+    Ok(())
+}
+
+/// Common mistakes get a compiler message that names the fix.
+fn mistakes(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo build --quiet --package relance").run()?;
+    let (built, output) = (tools::root().join("target").join("debug"), sh.create_temp_dir()?);
+    let (output, dependencies) = (output.path(), built.join("deps"));
+    for file in sh.read_dir("core/tests/mistakes")? {
+        // JSON keeps the messages apart from the quoted source, which has the comments.
+        let options =
+            ["--edition=2024", "--crate-type=lib", "--error-format=json", "--extern=relance"];
+        let rustc = cmd!(
+            sh,
+            "rustc {options...} -L {built} -L dependency={dependencies} --out-dir {output} {file}"
+        );
+        let said = rustc.quiet().ignore_status().read_stderr()?;
+        let said: Vec<Value> = said.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+        let notes = said.iter().filter_map(|it| it["children"].as_array()).flatten();
+        let said: String =
+            said.iter().chain(notes).filter_map(|it| it["message"].as_str()).collect();
+        for (_, fix) in sh.read_file(&file)?.lines().filter_map(|line| line.split_once("// fix: "))
+        {
+            ensure!(said.contains(fix), "{} is not told {fix:?}, but: {said}", file.display());
+        }
     }
     Ok(())
 }

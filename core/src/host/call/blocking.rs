@@ -2,7 +2,7 @@
 
 use super::function::{Function, Setup, Verdict};
 use super::gave_up::Last;
-use super::hooks::{Blocking, Goal, Hooks};
+use super::hooks::{Goal, Hooks};
 use super::nested::{Marks, Watch};
 use super::retry::POLLED;
 use super::run::Run;
@@ -17,7 +17,7 @@ impl<F, T, E: 'static, S, H, U> Retry<'_, F, Result<T, E>, T, E, S, H, U>
 where
     F: FnMut(Attempt) -> Result<T, E>,
     S: Timer<Sleep = ()>,
-    H: Hooks<T, E> + Blocking,
+    H: Hooks<T, E>,
     U: Goal<T>,
 {
     /// Runs a blocking operation, and sleeps on this thread between its attempts.
@@ -29,6 +29,7 @@ where
     /// ```
     #[inline]
     pub fn call(self) -> Result<T, GaveUp<E, U::Pending>> {
+        const { assert!(!H::IS_ASYNC, "a blocking call takes `on_retry`, not `on_retry_async`") }
         let (mut operation, mut setup) = (self.operation, self.setup.expect(POLLED));
         if !setup.starts_plainly() {
             return drive(operation, setup, None);

@@ -5,7 +5,7 @@ use core::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::hooks::{Blocking, Goal, Hooks};
+use super::hooks::{Goal, Hooks};
 use super::retry::{Lending, NeedsRun, POLLED};
 use super::timer::Sleep;
 use super::{Attempt, GaveUp, Retry, Timer};
@@ -59,7 +59,7 @@ impl<F, T, E: 'static, S, H, U, G> Fallback<Retry<'_, F, Result<T, E>, T, E, S, 
 where
     F: FnMut(Attempt) -> Result<T, E>,
     S: Timer<Sleep = ()>,
-    H: Hooks<T, E> + Blocking,
+    H: Hooks<T, E>,
     U: Goal<T>,
     G: Ending<Result<T, GaveUp<E, U::Pending>>>,
 {

@@ -11,6 +11,8 @@ use crate::machine::{On, Start};
 
 /// Each option answers some of these, and a pair combines two.
 pub trait Hooks<T, E> {
+    const IS_ASYNC: bool = false;
+
     fn describe(&self, _: &mut Start) {}
 
     fn view(&self) -> Option<View<E>> {
@@ -40,16 +42,12 @@ pub trait Hooks<T, E> {
     }
 }
 
-/// The options that need no runtime.
-#[diagnostic::on_unimplemented(message = "a blocking call takes `on_retry`, not `on_retry_async`")]
-pub trait Blocking {}
-
 impl<T, E> Hooks<T, E> for () {}
-impl Blocking for () {}
-impl<Earlier: Blocking, Later: Blocking> Blocking for (Earlier, Later) {}
 
 /// The later option wins, and both hear of events.
 impl<T, E, Earlier: Hooks<T, E>, Later: Hooks<T, E>> Hooks<T, E> for (Earlier, Later) {
+    const IS_ASYNC: bool = Earlier::IS_ASYNC || Later::IS_ASYNC;
+
     fn describe(&self, start: &mut Start) {
         self.0.describe(start);
         self.1.describe(start);
@@ -88,7 +86,6 @@ impl<T, E, Earlier: Hooks<T, E>, Later: Hooks<T, E>> Hooks<T, E> for (Earlier, L
 
 pub struct ByCause<E>(pub(super) View<E>);
 
-impl<E> Blocking for ByCause<E> {}
 impl<T, E> Hooks<T, E> for ByCause<E> {
     fn view(&self) -> Option<View<E>> {
         Some(self.0)
@@ -97,7 +94,6 @@ impl<T, E> Hooks<T, E> for ByCause<E> {
 
 pub struct Idempotent;
 
-impl Blocking for Idempotent {}
 impl<T, E> Hooks<T, E> for Idempotent {
     fn describe(&self, start: &mut Start) {
         start.idempotent = true;
@@ -106,7 +102,6 @@ impl<T, E> Hooks<T, E> for Idempotent {
 
 pub struct WhenTransient;
 
-impl Blocking for WhenTransient {}
 impl<T, E> Hooks<T, E> for WhenTransient {
     fn describe(&self, start: &mut Start) {
         start.on = On::Transient;
@@ -115,7 +110,6 @@ impl<T, E> Hooks<T, E> for WhenTransient {
 
 pub struct When<F>(pub(super) F);
 
-impl<F> Blocking for When<F> {}
 impl<T, E, F: FnMut(&E) -> bool> Hooks<T, E> for When<F> {
     fn describe(&self, start: &mut Start) {
         start.on = On::Predicate;
@@ -128,7 +122,6 @@ impl<T, E, F: FnMut(&E) -> bool> Hooks<T, E> for When<F> {
 
 pub struct Classify<F>(pub(super) F);
 
-impl<F> Blocking for Classify<F> {}
 impl<T, E, F: FnMut(&E) -> Option<Classification>> Hooks<T, E> for Classify<F> {
     fn classify(&mut self, error: &E) -> Option<Classification> {
         (self.0)(error)
@@ -137,7 +130,6 @@ impl<T, E, F: FnMut(&E) -> Option<Classification>> Hooks<T, E> for Classify<F> {
 
 pub struct Hint<F>(pub(super) F);
 
-impl<F> Blocking for Hint<F> {}
 impl<T, E, F: FnMut(&E) -> Option<Duration>> Hooks<T, E> for Hint<F> {
     fn hint(&mut self, error: &E) -> Option<Duration> {
         (self.0)(error)
@@ -146,7 +138,6 @@ impl<T, E, F: FnMut(&E) -> Option<Duration>> Hooks<T, E> for Hint<F> {
 
 pub struct BackoffFn<F>(pub(super) F);
 
-impl<F> Blocking for BackoffFn<F> {}
 impl<T, E, F: FnMut(u32) -> Duration> Hooks<T, E> for BackoffFn<F> {
     fn describe(&self, start: &mut Start) {
         start.has_backoff = true;
@@ -159,7 +150,6 @@ impl<T, E, F: FnMut(u32) -> Duration> Hooks<T, E> for BackoffFn<F> {
 
 pub struct OnRetry<F>(pub(super) F);
 
-impl<F> Blocking for OnRetry<F> {}
 impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnRetry<F> {
     fn describe(&self, start: &mut Start) {
         start.has_hooks = true;
@@ -181,6 +171,8 @@ where
     F: FnMut(&Event<'_, E, T>) -> Z,
     Z: Future<Output = ()>,
 {
+    const IS_ASYNC: bool = true;
+
     fn describe(&self, start: &mut Start) {
         start.has_hooks = true;
     }
@@ -200,7 +192,6 @@ where
 
 pub struct OnGiveUp<F>(pub(super) F);
 
-impl<F> Blocking for OnGiveUp<F> {}
 impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnGiveUp<F> {
     fn announce(&mut self, event: &Event<'_, E, T>) {
         if event.reason.is_some() {
@@ -211,7 +202,6 @@ impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnGiveUp<F> {
 
 pub struct OnEvent<F>(pub(super) F);
 
-impl<F> Blocking for OnEvent<F> {}
 impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnEvent<F> {
     fn announce(&mut self, event: &Event<'_, E, T>) {
         (self.0)(event);
