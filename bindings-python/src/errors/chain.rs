@@ -131,7 +131,8 @@ impl<'py> Reading<'_, 'py> {
 fn cause<'py>(error: &Object<'py>, is_librarys: bool) -> PyResult<Option<Object<'py>>> {
     let py = error.py();
     let is_error = |candidate: &Object<'py>| candidate.is_instance_of::<PyException>();
-    let cause = Some(error.getattr(intern!(py, "__cause__"))?).filter(is_error);
+    // That of a timeout is the cancellation, whose traceback shows what was cut off.
+    let cause = Some(error.getattr(intern!(py, "__cause__"))?).filter(|cause| !cause.is_none());
     if cause.is_some() || !is_librarys {
         return Ok(cause);
     }
@@ -196,12 +197,11 @@ pub(super) fn read_exchange(
     Ok(())
 }
 
-/// Only a body that is in memory already: `content` may read from the network.
+/// Only a body or a code that is stored: `content` may read from the network, and `code` warn.
 fn with_body(failure: Failure, answer: &Object<'_>) -> PyResult<Failure> {
-    let py = answer.py();
-    let Some(body) = peek_any(answer, [intern!(py, "_content"), intern!(py, "code")])? else {
-        return Ok(failure);
-    };
+    let fields = peek(answer, intern!(answer.py(), "__dict__"))?;
+    let field = |name| fields.as_ref()?.get_item(name).ok();
+    let Some(body) = field("_content").or_else(|| field("code")) else { return Ok(failure) };
     let text = body.cast::<PyString>().ok().and_then(|code| code.to_str().ok()).map(str::as_bytes);
     let bytes = text.or_else(|| body.cast::<PyBytes>().ok().map(|bytes| bytes.as_bytes()));
     Ok(failure.with_body(bytes.unwrap_or_default()))

@@ -82,6 +82,6 @@ FRAMES: list[_FrameRow] = [
     ("requests", "generate", _reading),
     ("urllib", "open http_error_302", _urllib_sending),
     ("urllib3", "connect", _connecting),
-    ("urllib3", "urlopen", _urllib3_sending),
+    ("urllib3", "request urlopen", _urllib3_sending),
     ("urllib3", "_raw_read read_chunked", _bare_reading),
 ]
