@@ -93,7 +93,7 @@ function sizes() {
     );
   }
   for (const [part, file] of [
-    ["the wasm, in base64", "bytes"],
+    ["the wasm, in hex", "bytes"],
     ["the fallback", "fallback"],
   ]) {
     const size = gzipped(`export * from "../../bindings-wasm/js/generated/${file}.js"`);

@@ -16,13 +16,32 @@ const FEATURES =
   Features.BulkMemoryOpt |
   Features.ReferenceTypes;
 
+/**
+ * A trap, such as JavaScript's stack running out, skips the code that pops the module's own stack.
+ * No export runs inside another, so each can start from an empty one.
+ */
+function resetStackOnEntry(module, exported) {
+  const stack = binaryen.getGlobalInfo(module.getGlobalByIndex(0));
+  const { params, results } = binaryen.getFunctionInfo(module.getFunction(exported.value));
+  const given = binaryen.expandType(params).map((type, index) => module.local.get(index, type));
+  const body = [
+    module.global.set(stack.name, module.copyExpression(stack.init)),
+    module.call(exported.value, given, results),
+  ];
+  const entry = `${exported.name} entry`;
+  module.addFunction(entry, params, results, [], module.block(null, body, results));
+  module.removeExport(exported.name);
+  module.addFunctionExport(entry, exported.name);
+}
+
 function optimise(bytes) {
   const module = binaryen.readBinary(bytes);
   module.setFeatures(FEATURES);
   // Only numbers cross the boundary, and wasm2js cannot translate the externref table.
   for (let index = module.getNumExports() - 1; index >= 0; index--) {
-    const { name } = binaryen.getExportInfo(module.getExportByIndex(index));
-    if (name.startsWith("__")) module.removeExport(name);
+    const exported = binaryen.getExportInfo(module.getExportByIndex(index));
+    if (exported.name.startsWith("__")) module.removeExport(exported.name);
+    else if (exported.kind === binaryen.ExternalFunction) resetStackOnEntry(module, exported);
   }
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(2);
@@ -71,8 +90,9 @@ export function writeEngines(folder) {
   const module = optimise(readFileSync(join(folder, "relance_wasm_bg.wasm")));
   const bytes = Buffer.from(module.emitBinary());
   write("core.wasm", bytes);
-  write("bytes.js", `export const base64 = "${bytes.toString("base64")}";`);
-  write("bytes.d.ts", "export const base64: string;");
+  // Compression works on whole bytes, so hex ends up a sixth smaller than base64.
+  write("bytes.js", `export const hex = "${bytes.toString("hex")}";`);
+  write("bytes.d.ts", "export const hex: string;");
 
   const source = `export ${translate(module, join(folder, "lowered.wasm"))}`;
   write("fallback.js", transformSync(source, { minify: true, format: "esm" }).code);
