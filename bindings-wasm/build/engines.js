@@ -18,14 +18,22 @@ const FEATURES =
 
 /**
  * A trap, such as JavaScript's stack running out, skips the code that pops the module's own stack.
- * No export runs inside another, so each can start from an empty one.
+ * Real use takes a few kilobytes, so an export that finds half of it gone starts afresh.
  */
-function resetStackOnEntry(module, exported) {
-  const stack = binaryen.getGlobalInfo(module.getGlobalByIndex(0));
+function addStackRecovery(module) {
+  const { name, init } = binaryen.getGlobalInfo(module.getGlobalByIndex(0));
+  const top = binaryen.getExpressionInfo(init).value;
+  const { global, i32 } = module;
+  const isLost = i32.lt_u(global.get(name, binaryen.i32), i32.const(top / 2));
+  const body = module.if(isLost, global.set(name, i32.const(top)));
+  module.addFunction("recover", binaryen.none, binaryen.none, [], body);
+}
+
+function recoverOnEntry(module, exported) {
   const { params, results } = binaryen.getFunctionInfo(module.getFunction(exported.value));
   const given = binaryen.expandType(params).map((type, index) => module.local.get(index, type));
   const body = [
-    module.global.set(stack.name, module.copyExpression(stack.init)),
+    module.call("recover", [], binaryen.none),
     module.call(exported.value, given, results),
   ];
   const entry = `${exported.name} entry`;
@@ -37,11 +45,12 @@ function resetStackOnEntry(module, exported) {
 function optimise(bytes) {
   const module = binaryen.readBinary(bytes);
   module.setFeatures(FEATURES);
+  addStackRecovery(module);
   // Only numbers cross the boundary, and wasm2js cannot translate the externref table.
   for (let index = module.getNumExports() - 1; index >= 0; index--) {
     const exported = binaryen.getExportInfo(module.getExportByIndex(index));
     if (exported.name.startsWith("__")) module.removeExport(exported.name);
-    else if (exported.kind === binaryen.ExternalFunction) resetStackOnEntry(module, exported);
+    else if (exported.kind === binaryen.ExternalFunction) recoverOnEntry(module, exported);
   }
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(2);
@@ -89,6 +98,9 @@ export function writeEngines(folder) {
   const write = (name, text) => writeFileSync(join(folder, name), text);
   const module = optimise(readFileSync(join(folder, "relance_wasm_bg.wasm")));
   const bytes = Buffer.from(module.emitBinary());
+  // The bundler inlines these, so the two sides of the boundary number nothing by hand.
+  const types = readFileSync(join(folder, "relance_wasm.d.ts"), "utf8");
+  write("enums.ts", types.match(/^export enum .*?^}/gms).join("\n"));
   write("core.wasm", bytes);
   // Compression works on whole bytes, so hex ends up a sixth smaller than base64.
   write("bytes.js", `export const hex = "${bytes.toString("hex")}";`);

@@ -1,12 +1,13 @@
+export { transient } from "./call/plan.js";
 export { Policy, retry } from "./call/policy.js";
-export { transient } from "./call/transient.js";
 export type { Attempt, Options } from "./call/types.js";
 export { BulkheadFull, CircuitOpen, GaveUp, TryAgain } from "./errors/classes.js";
-export { Breaker, type BreakerOptions, type Circuit } from "./guards/breaker.js";
+export type { Classification } from "./errors/index.js";
+export { Breaker, type BreakerOptions } from "./guards/breaker.js";
 export { Budget, type BudgetOptions } from "./guards/budget.js";
 export { Bulkhead } from "./guards/bulkhead.js";
 export { createFetch, fetch } from "./http/fetch.js";
 export type { Fetch, FetchOptions, HttpOptions, RetryInit } from "./http/types.js";
 export { retryInfo } from "./observe/info.js";
-export type { Reason, RetryEvent, RetryInfo, Stats } from "./observe/types.js";
+export type { Circuit, Reason, RetryEvent, RetryInfo, Stats } from "./observe/types.js";
 export type { Settings } from "./settings/types.js";

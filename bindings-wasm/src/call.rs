@@ -1,114 +1,256 @@
-//! The steps of the call that is in its slot.
-//!
-//! A step gives a wait, or NaN to make the attempt, or `-1 - index` of the reason to give up.
+//! The call that is in its slot. JavaScript's enums are generated from those here.
 
-use core::mem;
+use core::mem::transmute;
 use core::time::Duration;
 
 use relance::Reason;
-use relance::machine::{Admission, Attempts, Decision, Failure, Outcome, Permit};
+use relance::machine::{self, Call, Count, Ending, Event, Host, Kind, On, Report, Rule, Start, Tie};
 use wasm_bindgen::prelude::wasm_bindgen;
 
-use crate::failure::FAILURE;
+use crate::errors::VERDICT;
+use crate::http::REQUEST;
 use crate::guards::GUARDS;
-use crate::host::{self, clock, duration, millis, optional_duration, optional_millis};
+use crate::host::{self, clock, duration, millis, optional_duration, optional_millis, say};
 use crate::settings::SETTINGS;
-use crate::slots::{CALL, Call, Slot};
+use crate::slots::{CALL, FIGURES, Slot};
 
-const SEND: f64 = f64::NAN;
+static EVENT: Slot<Event> = Slot::empty();
 
-static HINT: Slot<Option<Duration>> = Slot::empty();
-
-fn give_up(reason: Reason) -> f64 {
-    f64::from(-1 - reason as i32)
-}
-
-fn seed_or(fresh: f64) -> u64 {
-    SETTINGS.with(|settings| settings.seed()).unwrap_or(fresh as u64)
-}
-
-/// Asks the breaker and the bulkhead for the first attempt.
+/// A [`machine::Input`]. Its number, if it has one, is given beside it.
 #[wasm_bindgen]
-pub fn first() -> f64 {
-    match GUARDS.with(|guards| Permit::first(guards, clock)) {
-        Ok(permit) => {
-            CALL.put(Call { attempts: None, permit });
-            SEND
-        }
-        Err(refusal) => {
-            HINT.put(refusal.retry_after);
-            give_up(refusal.reason)
-        }
+pub enum Input {
+    Start,
+    Next,
+    Succeeded,
+    /// With the failure in hand.
+    Failed,
+    Progressed,
+    /// The number is 1 if the failure in hand replaces the call's.
+    BodyRead,
+    Predicate,
+    Backoff,
+    Timer,
+    Woken,
+    Cancel,
+}
+
+/// A [`machine::Action`]. Its numbers are left in the figures.
+#[wasm_bindgen]
+pub enum Action {
+    Send,
+    Await,
+    Abort,
+    ReadBody,
+    AskPredicate,
+    AskBackoff,
+    Emit,
+    Sleep,
+    Park,
+    Succeed,
+    GiveUp,
+    Interrupt,
+}
+
+/// A place in the figures. One that is absent is NaN.
+#[wasm_bindgen]
+pub enum Figure {
+    Attempt,
+    /// An attempt's time limit, or how long to read, sleep or park, or an event's delay.
+    Time,
+    HedgeAfter,
+    Attempts,
+    Waited,
+    RetryAfter,
+}
+
+/// What the user gave.
+#[wasm_bindgen]
+pub enum Given {
+    Transient = 1,
+    Predicate = 2,
+    Idempotent = 4,
+    Backoff = 8,
+    Hooks = 16,
+    /// The request in hand.
+    Request = 32,
+}
+
+/// A [`Tie`].
+#[wasm_bindgen(js_name = Tie)]
+pub enum Tied {
+    Carried,
+    Returned,
+    Behind,
+    Handled,
+}
+
+struct JavaScript;
+
+impl Host for JavaScript {
+    fn now(&mut self) -> Duration {
+        clock()
+    }
+
+    fn seed(&mut self) -> u64 {
+        host::seed() as u64
+    }
+
+    fn count(&mut self, count: Count, amount: u64) {
+        host::count(count.index(), amount as f64);
     }
 }
 
-/// Gives back what the attempt held. `ending` is an `Ending` of `js/call/ledger.ts`.
+fn note(figure: Figure, value: f64) {
+    FIGURES.with(|figures| figures[figure as usize] = value);
+}
+
 #[wasm_bindgen]
-pub fn settle(ending: u32) {
-    let outcome = match ending {
-        0 => Outcome::Success,
-        1 => FAILURE.with(|failure| failure.outcome()),
-        2 => Outcome::Neutral,
-        _ => Outcome::Cancelled,
+pub fn begin(given: u32) {
+    let has = |flag: Given| given & flag as u32 != 0;
+    let on = match (has(Given::Transient), has(Given::Predicate)) {
+        (true, _) => On::Transient,
+        (_, true) => On::Predicate,
+        _ => On::Default,
     };
-    HINT.put(None);
-    let permit = CALL.with(|call| mem::replace(&mut call.permit, Permit::UNGUARDED));
-    GUARDS.with(|guards| permit.settle(guards, outcome, clock));
+    CALL.put(Call::new(Start {
+        on,
+        request: has(Given::Request).then(|| REQUEST.with(|request| *request)),
+        idempotent: has(Given::Idempotent),
+        has_backoff: has(Given::Backoff),
+        has_hooks: has(Given::Hooks),
+        time_left: None,
+    }));
 }
 
-/// Decides on the failure in hand. `started` and `seed` count at a call's first failure. A
-/// `rehearsal` changes nothing: it tells whether the user's `backoff` function is needed at all.
+/// Says when the attempt around the call runs out of time, if it does.
 #[wasm_bindgen]
-pub fn decide(started: f64, seed: f64, now: f64, backoff: f64, rehearsal: bool) -> f64 {
-    let failure = Failure { backoff: optional_duration(backoff), ..FAILURE.with(|it| *it) };
-    HINT.put(failure.hint);
-    let known = CALL.with(|call| call.attempts.clone());
-    let mut attempts = known.unwrap_or_else(|| Attempts::new(duration(started), seed_or(seed)));
-    let decision = SETTINGS.with(|settings| {
-        GUARDS.with(|guards| attempts.decide(settings, guards, failure, duration(now)))
+pub fn inherit(ends_at: f64) {
+    CALL.with(|call| call.inherit(optional_duration(ends_at)));
+}
+
+/// Takes an [`Input`], and gives an [`Action`].
+#[wasm_bindgen]
+pub fn step(input: u8, number: f64) -> u8 {
+    let failure = || VERDICT.with(|failure| *failure);
+    // SAFETY: JavaScript passes a member of the generated enum.
+    let input = match unsafe { transmute::<u8, Input>(input) } {
+        Input::Start => machine::Input::Start,
+        Input::Next => machine::Input::Next,
+        Input::Succeeded => machine::Input::Succeeded(number as u32),
+        Input::Failed => machine::Input::Failed(number as u32, failure()),
+        Input::Progressed => machine::Input::Progressed,
+        Input::BodyRead => machine::Input::BodyRead((number > 0.0).then(failure)),
+        Input::Predicate => machine::Input::Predicate(number > 0.0),
+        Input::Backoff => machine::Input::Backoff(duration(number)),
+        Input::Timer => machine::Input::Timer,
+        Input::Woken => machine::Input::Woken,
+        Input::Cancel => machine::Input::Cancel,
+    };
+    let action = SETTINGS.with(|settings| {
+        GUARDS.with(|guards| CALL.with(|call| call.step(input, settings, guards, &mut JavaScript)))
     });
-    if !rehearsal {
-        CALL.with(|call| call.attempts = Some(attempts));
-    }
-    match decision {
-        Decision::Wait(wait) => millis(wait),
-        Decision::GiveUp(reason) => give_up(reason),
-    }
+    let (action, attempt, time) = flatten(action);
+    note(Figure::Attempt, attempt.into());
+    note(Figure::Time, optional_millis(time));
+    action as u8
 }
 
-/// Asks, after a sleep, whether to make the retry.
-#[wasm_bindgen]
-pub fn admit(now: f64) -> f64 {
-    CALL.with(|Call { attempts, permit }| {
-        let Some(attempts) = attempts else { return SEND };
-        HINT.put(attempts.retry_after());
-        let now = duration(now);
-        match SETTINGS.with(|settings| GUARDS.with(|it| attempts.admit(settings, it, now))) {
-            Admission::Send(granted) => {
-                *permit = granted;
-                SEND
-            }
-            Admission::Wait(wait) => millis(wait),
-            Admission::GiveUp(reason) => give_up(reason),
+fn flatten(action: machine::Action) -> (Action, u32, Option<Duration>) {
+    match action {
+        machine::Action::Send { attempt, timeout, hedge_after } => {
+            note(Figure::HedgeAfter, optional_millis(hedge_after));
+            (Action::Send, attempt, timeout)
         }
-    })
+        machine::Action::Await => (Action::Await, 0, None),
+        machine::Action::Abort(attempt) => (Action::Abort, attempt, None),
+        machine::Action::ReadBody { within } => (Action::ReadBody, 0, within),
+        machine::Action::AskPredicate => (Action::AskPredicate, 0, None),
+        machine::Action::AskBackoff(attempt) => (Action::AskBackoff, attempt, None),
+        machine::Action::Emit(event, _) => {
+            EVENT.put(event);
+            (Action::Emit, 0, if let Event::Retry(delay) = event { Some(delay) } else { None })
+        }
+        machine::Action::Sleep(time) => {
+            note(Figure::RetryAfter, optional_millis(CALL.with(|call| call.failure().hint)));
+            (Action::Sleep, 0, Some(time))
+        }
+        machine::Action::Park(time) => (Action::Park, 0, time),
+        machine::Action::Finish(Ending::Success(attempt)) => (Action::Succeed, attempt, None),
+        machine::Action::Finish(Ending::GaveUp(_)) => (Action::GiveUp, 0, None),
+        machine::Action::Finish(Ending::Interrupted) => (Action::Interrupt, 0, None),
+    }
 }
 
-/// The hint that went with the last step.
+/// Says the name of the event that was just emitted, and the breaker's state if that is the news.
 #[wasm_bindgen]
-pub fn hint() -> f64 {
-    optional_millis(HINT.with(|hint| *hint))
+pub fn event() {
+    EVENT.with(|event| {
+        say(event.as_str());
+        if let Event::Breaker(circuit) = event {
+            say(circuit.as_str());
+        }
+    });
 }
 
-/// How long `attempt` may run, if it starts `elapsed` into the call.
+/// Leaves how the call has gone in the figures, and says why it gave up, if it has.
 #[wasm_bindgen]
-pub fn timeout(attempt: u32, elapsed: f64) -> f64 {
-    optional_millis(SETTINGS.with(|settings| settings.timeout(attempt, duration(elapsed))))
+pub fn info() {
+    let (info, reason) = CALL.with(|call| (call.info(), call.reason()));
+    note(Figure::Attempts, info.attempts.into());
+    note(Figure::Waited, millis(info.waited));
+    note(Figure::RetryAfter, optional_millis(info.retry_after));
+    reason.inspect(|reason| say(reason.as_str()));
 }
 
-/// Emits the delays of a call whose attempts all fail at once. `seed` serves if none is set.
+/// The place of the first reason among a policy's counts.
+#[wasm_bindgen(js_name = firstGiveUp)]
+pub fn first_give_up() -> usize {
+    Count::GiveUps(Reason::ALL[0]).index()
+}
+
+/// Whether the failure in hand is known to pass, and is safe to repeat.
+#[wasm_bindgen(js_name = isTransient)]
+pub fn is_transient() -> bool {
+    VERDICT.with(|failure| failure.under(Rule::Transient).stop_reason().is_none())
+}
+
+#[wasm_bindgen(js_name = onlyRelays)]
+pub fn only_relays() -> bool {
+    CALL.with(|call| call.only_relays())
+}
+
+/// Emits what the attempt around the call should hear, as the last arguments of [`note_inner`].
+/// With `is_cut` it is about the request in hand, whose answer was not read to its end.
 #[wasm_bindgen]
-pub fn schedule(seed: f64) {
-    let delays = relance::machine::schedule(SETTINGS.with(|it| *it), seed_or(seed));
-    delays.for_each(|delay| host::emit(millis(delay)));
+pub fn report(is_cut: bool) {
+    let report = match is_cut {
+        true => REQUEST.with(|request| !request.is_idempotent()).then_some(Report::MAY_BE_APPLIED),
+        false => CALL.with(|call| call.report()),
+    };
+    if let Some(Report { reason, kind, hint, inherited }) = report {
+        [reason as u8, kind as u8, inherited.into()].iter().for_each(|&it| host::emit(it.into()));
+        host::emit(optional_millis(hint));
+    }
+}
+
+#[wasm_bindgen(js_name = noteInner)]
+pub fn note_inner(tie: u8, reason: u8, kind: u8, inherited: bool, hint: f64) {
+    let tie = [Tie::Carried, Tie::Returned, Tie::Behind, Tie::Handled][usize::from(tie)];
+    // SAFETY: `report` emitted both.
+    let (reason, kind) = unsafe { (transmute::<u8, Reason>(reason), transmute::<u8, Kind>(kind)) };
+    let report = Report { reason, kind, hint: optional_duration(hint), inherited };
+    CALL.with(|call| call.note_inner(report, tie));
+}
+
+/// Emits the delays of a call whose attempts all fail at once, and asks for the items of a backoff
+/// function. An item that is no number ends the list.
+#[wasm_bindgen]
+pub fn schedule(has_backoff: bool) {
+    let settings = SETTINGS.with(|settings| *settings);
+    let seed = settings.seed().unwrap_or_else(|| JavaScript.seed());
+    let backoff = |attempt| match has_backoff {
+        true => optional_duration(host::item(attempt)).map(Some),
+        false => Some(None),
+    };
+    machine::schedule_with(settings, seed, backoff).for_each(|delay| host::emit(millis(delay)));
 }

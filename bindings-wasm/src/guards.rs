@@ -23,6 +23,10 @@ impl Guards for Selected {
         self.budget
     }
 
+    fn has_budget(&self) -> bool {
+        self.budget
+    }
+
     fn has_breaker(&self) -> bool {
         self.breaker
     }
@@ -39,7 +43,7 @@ impl Guards for Selected {
     }
 
     fn breaker<R>(&mut self, update: impl FnOnce(&mut BreakerState) -> R) -> Option<R> {
-        self.breaker.then(|| watch_breaker(update))
+        self.breaker.then(|| BREAKER.with(update))
     }
 
     fn bulkhead<R>(&mut self, update: impl FnOnce(&mut BulkheadState) -> R) -> Option<R> {
@@ -56,18 +60,6 @@ impl Selected {
             });
         }
     }
-}
-
-/// Says the new state, if `update` changes it.
-fn watch_breaker<R>(update: impl FnOnce(&mut BreakerState) -> R) -> R {
-    BREAKER.with(|breaker| {
-        let before = breaker.circuit();
-        let result = update(breaker);
-        if breaker.circuit() != before {
-            say(breaker.circuit().as_str());
-        }
-        result
-    })
 }
 
 /// Names the guards of the call in hand. A negative `key` means the budget's plain level.
@@ -102,10 +94,14 @@ pub fn circuit() {
     say(BREAKER.with(|breaker| breaker.circuit_at(now)).as_str());
 }
 
-/// Forces the breaker open, or resets it.
+/// Forces the breaker open, or resets it, and tells whether that changed its state.
 #[wasm_bindgen]
-pub fn force(open: bool) {
-    watch_breaker(|breaker| if open { breaker.force_open() } else { breaker.reset() });
+pub fn force(open: bool) -> bool {
+    BREAKER.with(|breaker| {
+        let before = breaker.circuit();
+        if open { breaker.force_open() } else { breaker.reset() };
+        breaker.circuit() != before
+    })
 }
 
 #[wasm_bindgen(js_name = inFlight)]

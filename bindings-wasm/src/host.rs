@@ -6,6 +6,8 @@ use core::time::Duration;
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
     safe fn now() -> f64;
+    pub safe fn seed() -> f64;
+    pub safe fn count(index: usize, amount: f64);
     pub safe fn item(index: u32) -> f64;
     pub safe fn emit(number: f64);
     fn read(name: *const u8, length: usize, into: *mut u8, capacity: usize) -> isize;

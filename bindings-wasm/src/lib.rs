@@ -7,9 +7,10 @@
 #![no_std]
 
 mod call;
-mod failure;
+mod errors;
 mod guards;
 mod host;
+mod http;
 mod settings;
 mod slots;
 

@@ -107,8 +107,8 @@ pub fn set_breaker(index: usize, number: f64) -> bool {
 }
 
 #[wasm_bindgen(js_name = newBreaker)]
-pub fn new_breaker(seed: f64) -> bool {
-    let breaker = BREAKER_DRAFT.with(|draft| BreakerState::new(*draft, seed as u64));
+pub fn new_breaker() -> bool {
+    let breaker = BREAKER_DRAFT.with(|draft| BreakerState::new(*draft, host::seed() as u64));
     accepted(breaker.map(|breaker| BREAKER.put(breaker)))
 }
 

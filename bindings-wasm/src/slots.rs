@@ -4,9 +4,9 @@
 //! slot before it calls an export that needs it.
 
 use core::cell::UnsafeCell;
-use core::mem::MaybeUninit;
+use core::mem::{MaybeUninit, transmute};
 
-use relance::machine::{Attempts, BreakerState, BudgetState, BudgetTable, BulkheadState, Permit};
+use relance::machine::{BreakerState, BudgetState, BudgetTable, BulkheadState, Call};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 pub struct Slot<T>(UnsafeCell<MaybeUninit<T>>);
@@ -38,31 +38,39 @@ impl<T> Slot<T> {
     }
 }
 
-pub struct Call {
-    pub attempts: Option<Attempts>,
-    pub permit: Permit,
-}
-
 pub struct Budget {
     pub full: BudgetState,
     pub plain: BudgetState,
 }
 
 pub static CALL: Slot<Call> = Slot::empty();
+pub static FIGURES: Slot<[f64; 8]> = Slot::empty();
 pub static BUDGET: Slot<Budget> = Slot::empty();
 pub static TABLE: Slot<BudgetTable> = Slot::empty();
 pub static BREAKER: Slot<BreakerState> = Slot::empty();
 pub static BULKHEAD: Slot<BulkheadState> = Slot::empty();
 
-/// The address at which a slot starts, or ends. They are numbered as `Slot` in `js/engine/state.ts`.
+#[wasm_bindgen(js_name = Slot)]
+pub enum Name {
+    Call,
+    Figures,
+    Budget,
+    Table,
+    Breaker,
+    Bulkhead,
+}
+
+/// The address at which a slot starts, or ends.
 #[wasm_bindgen]
-pub fn bound(slot: u32, end: bool) -> usize {
-    let (start, size) = match slot {
-        0 => CALL.span(),
-        1 => BUDGET.span(),
-        2 => TABLE.span(),
-        3 => BREAKER.span(),
-        _ => BULKHEAD.span(),
+pub fn bound(slot: u8, end: bool) -> usize {
+    // SAFETY: JavaScript passes a member of the generated enum.
+    let (start, size) = match unsafe { transmute::<u8, Name>(slot) } {
+        Name::Call => CALL.span(),
+        Name::Figures => FIGURES.span(),
+        Name::Budget => BUDGET.span(),
+        Name::Table => TABLE.span(),
+        Name::Breaker => BREAKER.span(),
+        Name::Bulkhead => BULKHEAD.span(),
     };
     if end { start + size } else { start }
 }

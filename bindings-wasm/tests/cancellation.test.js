@@ -3,10 +3,9 @@ import { getEventListeners } from "node:events";
 import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import { Bulkhead, Policy, retry } from "relance";
-import { clockFor, evaluate, flaky, never, rejection } from "./helpers.js";
+import { clockFor, evaluate, flaky, never, rejection, timers } from "./helpers.js";
 
 const HOUR = { delayMs: 3_600_000, jitter: "none" };
-const timers = () => process.getActiveResourcesInfo().filter((type) => type === "Timeout").length;
 
 test("an abort during a wait rejects with its reason, and leaves no timer", async () => {
   const controller = new AbortController();
@@ -126,4 +125,44 @@ test("a timeout signal still fires beside the policy's signal, after a collectio
     "--expose-gc",
   );
   assert.equal(output, "TimeoutError");
+});
+
+test("a listener that the function leaves on its signal leaks nothing", async () => {
+  const output = await evaluate(
+    `import { setTimeout as sleep } from "node:timers/promises";
+    import { Policy } from "relance";
+    async function used() {
+      for (let round = 0; round < 5; round++) await sleep(20, gc());
+      return process.memoryUsage().heapUsed;
+    }
+    const policy = new Policy({ attemptTimeoutMs: 60_000 });
+    const work = ({ signal }) => signal.addEventListener("abort", () => {});
+    const lasting = new AbortController().signal;
+    for (const make of [() => new AbortController().signal, () => lasting]) {
+      const before = await used();
+      for (let count = 0; count < 5000; count++) await policy.run(work, { signal: make() });
+      console.log(((await used()) - before) / 5000 < 500);
+    }`,
+    "--expose-gc",
+  );
+  assert.equal(output, "true\ntrue");
+});
+
+test("the caller's signal still reaches what an attempt returned, after a collection", async () => {
+  const output = await evaluate(
+    `import { setTimeout as sleep } from "node:timers/promises";
+    import { retry } from "relance";
+    const controller = new AbortController();
+    function open({ signal }) {
+      const socket = { isOpen: true };
+      signal.addEventListener("abort", () => (socket.isOpen = false));
+      return socket;
+    }
+    const socket = await retry(open, { signal: controller.signal });
+    for (let round = 0; round < 3; round++) await sleep(20, gc());
+    controller.abort();
+    console.log(socket.isOpen);`,
+    "--expose-gc",
+  );
+  assert.equal(output, "false");
 });

@@ -25,7 +25,7 @@ export async function startFaultServer() {
   async function script(steps, options) {
     const expand = (step) =>
       ({ number: { status: step }, string: { fault: step } })[typeof step] ?? step;
-    const { id, url } = await control("/scripts", { steps: steps.map(expand), ...options });
+    const { id, url } = await control("/scripts", { steps: steps?.map(expand), ...options });
     const record = () => control(`/scripts/${id}`);
     return { url, record, arrivals: async () => (await record()).requests.length };
   }

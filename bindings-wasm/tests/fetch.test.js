@@ -5,17 +5,10 @@ import { HttpResponse, http } from "msw";
 import { setupServer } from "msw/node";
 import { Breaker, Budget, createFetch, fetch, GaveUp, Policy, retry, retryInfo } from "relance";
 import { startFaultServer } from "./fault-server.js";
-import { clockFor, evaluate, rejection } from "./helpers.js";
+import { clockFor, evaluate, eventually, rejection, reset } from "./helpers.js";
 
 const server = await startFaultServer();
 const quick = createFetch({ delayMs: 1, budget: false });
-
-async function eventually(condition) {
-  for (let tries = 0; !(await condition()); tries++) {
-    assert.ok(tries < 600, String(condition));
-    await sleep(25);
-  }
-}
 
 test("a response that never failed has no info, and one that recovered has no reason", async () => {
   const { url } = await server.script([200, 503, 200]);
@@ -138,7 +131,7 @@ test("an abort during the wait closes the failed response's socket", async () =>
   assert.equal((await record()).requests.length, 3);
 });
 
-test("an error body is read during the wait, so its connection is used again", async () => {
+test("an error body is read before the wait, so its connection is used again", async () => {
   const { url, record } = await server.script([{ status: 503, size: 60_000, times: 3 }, 200]);
   await fetch(url, { retry: { delayMs: 150, backoff: "constant", jitter: "none" } });
   assert.ok((await record()).connections <= 2);
@@ -173,14 +166,13 @@ test("an outage drains the budget of its origin, and of no other", async (t) => 
   assert.equal((await fetch(healthy.url)).status, 200);
 });
 
-test("budgetKey parts one origin's budget, and each client has a budget of its own", async (t) => {
+test("budgetKey parts one origin's budget", async (t) => {
   clockFor(t);
   const stub = async () => new Response(null, { status: 503 });
   const options = { fetch: stub, delayMs: 0, budgetKey: (url) => url.pathname };
   const client = createFetch({ ...options, budget: new Budget({ capacity: 4 }) });
   const attempts = async (call, path) => retryInfo(await call(server.url + path)).attempts;
   for (let count = 0; count < 3; count++) await attempts(client, "/a");
-  assert.equal(await attempts(createFetch(options), "/a"), 4);
   assert.equal(await attempts(client, "/b"), 4);
   assert.equal(await attempts(client, "/a"), 1);
 });
@@ -226,4 +218,31 @@ test("assigning ours to the global fetch does not recurse, even under a wrapper"
     assert.equal((await globalThis.fetch(url)).status, 503);
     assert.equal(await arrivals(), 4);
   }
+});
+
+test("clients that are made for each request share the process's budget", async (t) => {
+  clockFor(t);
+  let sent = 0;
+  const stub = async () => new Response(null, { status: ++sent && 503 });
+  const call = () => createFetch({ fetch: stub })("http://shared.test/");
+  await Promise.all(Array.from({ length: 100 }, call));
+  assert.ok(sent < 200, String(sent));
+});
+
+test("a blank idempotency key is no key, so one is added", async () => {
+  const { url, record } = await server.script([503, 200]);
+  const headers = { "Idempotency-Key": " " };
+  await quick(url, { method: "POST", headers, retry: { idempotencyKey: true } });
+  const [first, second] = (await record()).requests.map(
+    ({ headers }) => headers["idempotency-key"],
+  );
+  assert.deepEqual([first.length, second], [32, first]);
+});
+
+test("what a GET's error meant is not remembered for a POST", async () => {
+  const methods = [];
+  const send = (_, init) => Promise.reject(methods.push(init?.method) && reset());
+  const client = createFetch({ fetch: send, delayMs: 1, budget: false });
+  for (const method of ["GET", "POST"]) await rejection(client(server.url, { method }));
+  assert.deepEqual(methods, ["GET", "GET", "GET", "GET", "POST"]);
 });

@@ -1,4 +1,6 @@
+import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { virtualTime } from "relance/testing";
@@ -53,4 +55,23 @@ export async function node(parameters, env) {
 
 export function evaluate(source, ...flags) {
   return node([...flags, "--input-type=module", "--eval", source]);
+}
+
+export const timers = () =>
+  process.getActiveResourcesInfo().filter((type) => type === "Timeout").length;
+
+export async function eventually(condition) {
+  for (let tries = 0; !(await condition()); tries++) {
+    assert.ok(tries < 600, String(condition));
+    await sleep(25);
+  }
+}
+
+/** Numbers from 0 to 1 that follow from `seed`. */
+export function seeded(seed) {
+  let state = seed;
+  return () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647;
+  };
 }

@@ -161,3 +161,10 @@ test("a first attempt that succeeds reads no clock and draws no seed", async (t)
     [0, 0],
   );
 });
+
+test("schedule asks a backoff function, which may itself ask for a schedule or throw", () => {
+  const other = new Policy({ delayMs: 7, jitter: "none" });
+  const backoff = (attempt) => other.schedule()[attempt - 1];
+  assert.deepEqual(new Policy({ backoff, jitter: "none" }).schedule(), [7, 14, 28]);
+  assert.throws(() => new Policy({ backoff, attempts: 9 }).schedule(), /backoff must return/);
+});

@@ -56,3 +56,18 @@ test("the wasm's memory is flat over a million calls and a million inline polici
     console.log(size() - before);`);
   assert.equal(output, "0");
 });
+
+test("traps inside the wasm do not break later calls", async () => {
+  const output = await evaluate(`
+    import { Breaker, Policy, retry } from "relance";
+    const options = { breaker: new Breaker(), deadlineMs: 60_000 };
+    const { now } = performance;
+    performance.now = () => { throw new RangeError("Maximum call stack size exceeded") };
+    for (let count = 0; count < 5000; count++) await retry(() => 1, options).catch(() => {});
+    performance.now = now;
+    (function dive() {
+      try { dive() } catch { new Policy({ attempts: 2 + Math.ceil(Math.random() * 9) }).schedule() }
+    })();
+    console.log(await retry(() => 1, options), new Policy({ jitter: "none" }).schedule());`);
+  assert.equal(output, "1 [ 500, 1000, 2000 ]");
+});

@@ -4,7 +4,7 @@ import { context, metrics } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import * as sdkMetrics from "@opentelemetry/sdk-metrics";
 import * as sdkTrace from "@opentelemetry/sdk-trace-base";
-import { createFetch, Policy, retry } from "relance";
+import { Breaker, Budget, createFetch, Policy, retry } from "relance";
 import { instrument } from "relance/otel";
 import { virtualTime } from "relance/testing";
 import { startFaultServer } from "./fault-server.js";
@@ -106,4 +106,21 @@ test("an injected error replaces the attempt", async (t) => {
 test("virtualTime refuses bad options", () => {
   assert.throws(() => virtualTime({ failureRate: 30 }), /failureRate must be a number from 0 to 1/);
   assert.throws(() => virtualTime({ rate: 0.3 }), /unknown option "rate"/);
+});
+
+test("onEvent hears of a dry spell and of the breaker's change, once each", async (t) => {
+  clockFor(t);
+  const heard = async (guard) => {
+    const events = [];
+    const policy = new Policy({ ...guard, onEvent: (event) => events.push(event) });
+    await Promise.allSettled(Array.from({ length: 40 }, () => policy.run(flaky())));
+    return events.filter(({ kind }) => !["retry", "give_up"].includes(kind));
+  };
+  const [spell, ...others] = await heard({ budget: new Budget({ capacity: 4 }) });
+  assert.deepEqual([spell.kind, others], ["dry_spell", []]);
+  const changes = await heard({ breaker: new Breaker({ openForMs: 200_000 }) });
+  assert.deepEqual(
+    changes.map(({ kind, state }) => [kind, state]),
+    [["breaker", "open"]],
+  );
 });

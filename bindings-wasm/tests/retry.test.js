@@ -119,8 +119,24 @@ test("the hooks get one event each, and are awaited", async (t) => {
   const options = { name: "load", attempts: 2, jitter: "none", onRetry: hook, onGiveUp: hook };
   await rejection(retry(() => Promise.reject(error), options));
   assert.deepEqual(events, [
-    { name: "load", attempt: 1, delayMs: 500, waitedMs: 0, reason: undefined, error },
-    { name: "load", attempt: 2, delayMs: undefined, waitedMs: 500, reason: "attempts", error },
+    {
+      kind: "retry",
+      name: "load",
+      attempt: 1,
+      delayMs: 500,
+      waitedMs: 0,
+      reason: undefined,
+      error,
+    },
+    {
+      kind: "give_up",
+      name: "load",
+      attempt: 2,
+      delayMs: undefined,
+      waitedMs: 500,
+      reason: "attempts",
+      error,
+    },
   ]);
 });
 

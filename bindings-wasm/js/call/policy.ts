@@ -1,25 +1,40 @@
-import { answer, core, freshSeed, List, names } from "../engine/core.js";
-import { shared } from "../engine/realm.js";
+import { answer, core, List, names, offer } from "../engine/core.js";
+import { realm } from "../engine/realm.js";
 import type { Stats } from "../observe/types.js";
 import { check, copyOptions, FUNCTION } from "../settings/checks.js";
 import type { Settings } from "../settings/types.js";
-import { invoke, LazyAttempt } from "./attempt.js";
+import { Flight } from "./attempt.js";
 import { Call } from "./call.js";
-import { type AnyOptions, type Plan, planOf, SIGNAL } from "./plan.js";
-import { either } from "./signals.js";
+import { scopeOf } from "./nesting.js";
+import { type AnyOptions, CALLS, type Plan, planOf, SIGNAL } from "./plan.js";
 import type { Awaitable, Operation, Options } from "./types.js";
 
 /** A first attempt that succeeds reads no clock, and makes no state in the core. */
 function run<T>(plan: Plan, operation: Operation<T>, signal?: AbortSignal | null): Promise<T> {
   if (typeof operation !== "function") check("the operation to retry", operation, FUNCTION);
-  const id = ++shared.calls;
-  if (plan.stats) plan.stats.calls++;
-  if (signal || !plan.isPlain || plan.signal || plan.budget?.isLow(false) || shared.simulation) {
-    return new Call(plan, operation, either(signal, plan.signal), id).run();
+  const id = ++realm.calls;
+  const { scope } = realm;
+  if (
+    signal ||
+    !plan.isPlain ||
+    plan.signal ||
+    plan.budget?.isLow(false) ||
+    scope ||
+    realm.simulation
+  ) {
+    return new Call(
+      plan,
+      operation,
+      plan.signalsWith(signal),
+      scopeOf(signal ?? plan.signal),
+      id,
+    ).run();
   }
-  return invoke(operation, new LazyAttempt(1, undefined, false)).then(undefined, (error) =>
-    new Call(plan, operation, undefined, id).resume("error", error),
-  );
+  if (plan.counts) (plan.counts[CALLS] as number)++;
+  const first = new Flight(1, id);
+  return first.invoke(operation).then(undefined, (error) => {
+    return new Call(plan, operation, undefined, undefined, id).run(first.end("error", error));
+  });
 }
 
 /**
@@ -45,8 +60,7 @@ export class Policy<T = unknown, F = never> {
   readonly plan: Plan;
 
   constructor(options?: Options<T, F>) {
-    const stats = { calls: 0, retries: 0, giveUps: {} };
-    this.plan = planOf(copyOptions(options) as AnyOptions, stats);
+    this.plan = planOf(copyOptions(options) as AnyOptions, [0]);
   }
 
   /** Like `retry`. */
@@ -81,16 +95,35 @@ export class Policy<T = unknown, F = never> {
 
   /** The delays, in milliseconds, of a call whose attempts all fail at once. */
   schedule(seed?: number): number[] {
-    const { options } = this.portable();
-    if (seed !== undefined) planOf({ ...options, seed });
-    core.schedule(freshSeed());
-    return [...answer<number>()];
+    const plan = seed === undefined ? this.plan : planOf({ ...this.plan.options, seed });
+    const delays: number[] = [];
+    let failure: [unknown] | undefined;
+    // The backoff function runs inside the core, and may use it too.
+    const ask = (attempt: string): number | undefined => {
+      delays.push(...answer<number>());
+      try {
+        return plan.backoff(+attempt);
+      } catch (error) {
+        failure = [error];
+        return undefined;
+      } finally {
+        offer(ask);
+      }
+    };
+    plan.enter();
+    offer(ask);
+    core.schedule(typeof plan.options.backoff === "function");
+    if (failure) throw failure[0];
+    return delays.concat(answer<number>());
   }
 
   /** The portable document, which `new Policy` reads, as do Python and Rust. */
   toJSON(): Settings {
     const document: Record<string, unknown> = {};
-    this.portable();
+    if (typeof this.plan.options.backoff === "function") {
+      throw new TypeError("backoff is a function, so the policy has no document");
+    }
+    this.plan.enter();
     names(List.Settings).forEach((name, index) => {
       const number = core.stored(index);
       const value = Number.isNaN(number) ? answer()[0] : number;
@@ -101,16 +134,11 @@ export class Policy<T = unknown, F = never> {
 
   /** What its calls have done so far. */
   stats(): Stats {
-    const stats = this.plan.stats as Stats;
-    return { ...stats, giveUps: { ...stats.giveUps } };
-  }
-
-  private portable(): Plan {
-    if (typeof this.plan.options.backoff === "function") {
-      throw new TypeError("backoff is a function, so the policy has no document or schedule");
-    }
-    this.plan.enter();
-    return this.plan;
+    const counts = this.plan.counts as number[];
+    const [calls = 0, retries = 0] = counts;
+    const first = core.firstGiveUp();
+    const giveUps = names(List.Reasons).map((reason, index) => [reason, counts[first + index]]);
+    return { calls, retries, giveUps: Object.fromEntries(giveUps.filter(([, count]) => count)) };
   }
 }
 

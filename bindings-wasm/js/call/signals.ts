@@ -1,49 +1,58 @@
-export interface Cancellable {
-  cancel(): void;
+export interface Watcher {
+  cancel(reason: unknown): void;
 }
 
-class Watchers extends Set<Cancellable> {
+class Watchers extends Set<Watcher> {
+  constructor(private readonly signal: AbortSignal) {
+    super();
+  }
+
   readonly listener = (): void => {
-    for (const call of this) call.cancel();
+    for (const watcher of this) watcher.cancel(this.signal.reason);
   };
 }
 
 const watchers = new WeakMap<AbortSignal, Watchers>();
 
 /** All the calls on one signal share a listener: Node warns of a leak from the eleventh. */
-export function watch(signal: AbortSignal, call: Cancellable): void {
-  let calls = watchers.get(signal);
-  if (!calls) {
-    calls = new Watchers();
-    watchers.set(signal, calls);
+export function watch(signal: AbortSignal, watcher: Watcher): void {
+  let all = watchers.get(signal);
+  if (!all) {
+    all = new Watchers(signal);
+    watchers.set(signal, all);
   }
-  if (calls.size === 0) signal.addEventListener("abort", calls.listener);
-  calls.add(call);
+  if (all.size === 0) signal.addEventListener("abort", all.listener);
+  all.add(watcher);
 }
 
-export function unwatch(signal: AbortSignal, call: Cancellable): void {
-  const calls = watchers.get(signal);
-  if (calls?.delete(call) && calls.size === 0) signal.removeEventListener("abort", calls.listener);
+export function unwatch(signal: AbortSignal, watcher: Watcher): void {
+  const all = watchers.get(signal);
+  if (all?.delete(watcher) && all.size === 0) signal.removeEventListener("abort", all.listener);
 }
 
-/** Node 20 collects an `AbortSignal.timeout` that only `AbortSignal.any` holds, and it never fires. */
-const sources = new WeakMap<AbortSignal, AbortSignal[]>();
+const controllers = new WeakMap<object, AbortController>();
 
-type MaybeSignal = AbortSignal | null | undefined;
+/** React Native and older Workers cannot tell of a collection, so there a link lasts as its source does. */
+const links =
+  globalThis.FinalizationRegistry &&
+  new FinalizationRegistry<[AbortSignal, Watcher]>((link) => unwatch(...link));
 
-/** A signal that aborts when either does. */
-export function either(first: MaybeSignal, second: MaybeSignal): AbortSignal | undefined {
-  if (!first || !second) return first ?? second ?? undefined;
-  if (AbortSignal.any) {
-    const signal = AbortSignal.any([first, second]);
-    sources.set(signal, [first, second]);
-    return signal;
-  }
-  // React Native, and Safari before 17.4.
-  const controller = new AbortController();
-  for (const signal of [first, second]) {
-    if (signal.aborted) controller.abort(signal.reason);
-    signal.addEventListener("abort", () => controller.abort(signal.reason), { once: true });
-  }
-  return controller.signal;
+/**
+ * Lets `source` abort `controller` for as long as its signal can be reached, or what it is kept by.
+ * Node's `AbortSignal.any` would keep it for good once it has a listener.
+ */
+export function follow(source: AbortSignal, controller: AbortController): void {
+  keep(controller, controller.signal);
+  const watcher = aborting(links ? new WeakRef(controller) : { deref: () => controller });
+  if (source.aborted) watcher.cancel(source.reason);
+  watch(source, watcher);
+  links?.register(controller, [source, watcher]);
+}
+
+export function keep(controller: AbortController | undefined, by: unknown): void {
+  if (controller && Object(by) === by) controllers.set(by as object, controller);
+}
+
+function aborting(target: { deref(): AbortController | undefined }): Watcher {
+  return { cancel: (reason) => target.deref()?.abort(reason) };
 }

@@ -1,3 +1,4 @@
+import type { Classification } from "../errors/index.js";
 import type { Breaker } from "../guards/breaker.js";
 import type { Budget } from "../guards/budget.js";
 import type { Bulkhead } from "../guards/bulkhead.js";
@@ -26,10 +27,14 @@ export interface Options<T = unknown, F = never> extends Omit<Settings, "backoff
   name?: string | undefined;
   /** Replaces the rule for which errors are retried. */
   retryOn?: ((error: unknown) => Awaitable<boolean>) | ErrorClass | ErrorClass[] | undefined;
+  /** Adds to what is known of errors. It lifts no rule on what is safe to repeat. */
+  classify?: ((error: unknown) => Classification) | undefined;
   /** Polls: a result for which this is false is retried, and running out throws `GaveUp`. */
   until?: ((result: T) => Awaitable<boolean>) | undefined;
   onRetry?: ((event: RetryEvent<T>) => unknown) | undefined;
   onGiveUp?: ((event: RetryEvent<T>) => unknown) | undefined;
+  /** Gets every event: those two, a budget that runs dry, a change of the breaker, and the rest. */
+  onEvent?: ((event: RetryEvent<T>) => unknown) | undefined;
   /** Gets the final error, and gives the result. It never sees cancellation. */
   fallback?: ((error: unknown) => Awaitable<F>) | undefined;
   /** Says that the request is safe to repeat, whatever its method. */

@@ -1,6 +1,7 @@
 // Loads the Rust core on first use, and carries text to and from it. `src/host.rs` is the other side.
 
 import { instantiate } from "#engine";
+import { Slot } from "../generated/enums.js";
 import { now } from "./realm.js";
 import type { Core } from "./types.js";
 
@@ -10,6 +11,19 @@ type Offer = (name: string) => unknown;
 /** Undefined until `load` has run. */
 export let core: Core;
 export let memory: Uint8Array;
+export let figures: Float64Array;
+
+/** The call that the core is working on. */
+export interface Host {
+  now(): number;
+  count(index: number, amount: number): void;
+}
+
+let host: Host | undefined;
+
+export function serve(call: Host | undefined): void {
+  host = call;
+}
 
 let offered: Offer;
 let said: (string | number)[] = [];
@@ -45,7 +59,9 @@ export function load(): void {
   if (core) return;
   core = instantiate({
     host: {
-      now,
+      now: () => (host ? host.now() : now()),
+      count: (index, amount) => host?.count(index, amount),
+      seed: freshSeed,
       read,
       write: (start, length) => said.push(text(start, length)),
       emit: (number) => said.push(number),
@@ -54,6 +70,7 @@ export function load(): void {
   });
   // The module never allocates, so its memory never moves.
   memory = new Uint8Array(core.memory.buffer);
+  figures = new Float64Array(memory.buffer, core.bound(Slot.Figures, false));
 }
 
 export function offer(lookup: Offer): void {
@@ -70,7 +87,7 @@ export function answer<T extends string | number = string>(): T[] {
   return pieces as T[];
 }
 
-/** A policy's settings, a breaker's settings, or the stop reasons, in the core's order. */
+/** A policy's settings, a breaker's settings, or the statistics' reasons, in the core's order. */
 export enum List {
   Settings,
   Breaker,

@@ -1,13 +1,5 @@
-import { core, load, memory } from "./core.js";
-
-/** As numbered in `src/slots.rs`. */
-export enum Slot {
-  Call,
-  Budget,
-  Table,
-  Breaker,
-  Bulkhead,
-}
+import type { Slot } from "../generated/enums.js";
+import { core, memory } from "./core.js";
 
 const residents: (State | undefined)[] = [];
 const views: Int32Array[] = [];
@@ -21,7 +13,6 @@ function copy(from: Int32Array | number[], to: Int32Array | number[]): void {
 }
 
 function viewOf(slot: Slot): Int32Array {
-  load();
   const start = core.bound(slot, false);
   return new Int32Array(memory.buffer, start, (core.bound(slot, true) - start) / 4);
 }
@@ -40,14 +31,16 @@ export class State {
     const { slot } = this;
     const resident = residents[slot];
     if (resident === this) return;
-    residents[slot] = this;
     views[slot] ??= viewOf(slot);
     const view = views[slot];
     if (resident) {
       resident.words ??= view.length > SMALL ? new Int32Array(view.length) : new Array(view.length);
       copy(view, resident.words);
     }
+    // The stack can run out at any call, and the slot must then be nobody's.
+    residents[slot] = undefined;
     if (this.words) copy(this.words, view);
+    residents[slot] = this;
   }
 
   /** It will not be used again, so it need not be saved. */

@@ -1,3 +1,4 @@
+import type { RetryInfo } from "../observe/types.js";
 import { copyOptions, describe, unknown } from "../settings/checks.js";
 
 /** Throw it to ask for another attempt, whatever `retryOn` says. The policy's limits still hold. */
@@ -47,4 +48,9 @@ export class BulkheadFull extends Error {
   constructor() {
     super("the bulkhead is full");
   }
+}
+
+/** The error of a call whose first attempt a guard refused. */
+export function refusal({ reason, retryAfterMs }: RetryInfo): Error {
+  return reason === "circuit_open" ? new CircuitOpen(retryAfterMs) : new BulkheadFull();
 }

@@ -1,8 +1,8 @@
-import { answer, core, freshSeed, List, names, numeric } from "../engine/core.js";
-import { Slot, State } from "../engine/state.js";
+import { answer, core, List, names, numeric } from "../engine/core.js";
+import { State } from "../engine/state.js";
+import { Slot } from "../generated/enums.js";
+import type { Circuit } from "../observe/types.js";
 import { check, copyOptions, FUNCTION, refused, unknown } from "../settings/checks.js";
-
-export type Circuit = "closed" | "open" | "half_open" | "forced_open";
 
 export interface BreakerOptions {
   /** Opens when this share of the window's attempts failed. Default: 0.5. */
@@ -29,9 +29,9 @@ export interface BreakerOptions {
 
 /** A circuit breaker, to share among the policies that call one dependency. */
 export class Breaker {
+  private readonly memory = new State(Slot.Breaker);
   /** @internal */
-  readonly memory = new State(Slot.Breaker);
-  private readonly onChange: BreakerOptions["onChange"];
+  readonly onChange: BreakerOptions["onChange"];
 
   constructor(options?: BreakerOptions) {
     const { onChange, ...settings } = copyOptions(options);
@@ -45,7 +45,7 @@ export class Breaker {
       if (value != null && !core.setBreaker(index, numeric(value))) throw refused(settings);
     }
     this.memory.enter();
-    if (!core.newBreaker(freshSeed())) throw refused(settings);
+    if (!core.newBreaker()) throw refused(settings);
   }
 
   /** The state that an attempt would meet now. */
@@ -67,12 +67,11 @@ export class Breaker {
 
   private force(open: boolean): void {
     this.memory.enter();
-    core.force(open);
-    for (const state of answer<Circuit>()) this.onChange?.(state);
+    if (core.force(open)) this.onChange?.(this.state);
   }
 
   /** @internal */
-  async report(states: Circuit[]): Promise<void> {
-    for (const state of states) await this.onChange?.(state);
+  enter(): void {
+    this.memory.enter();
   }
 }

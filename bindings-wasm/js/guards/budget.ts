@@ -1,6 +1,7 @@
-import { core, freshSeed, numeric } from "../engine/core.js";
-import { type Simulation, shared } from "../engine/realm.js";
-import { Slot, State } from "../engine/state.js";
+import { core, freshSeed, load, numeric } from "../engine/core.js";
+import { realm, type Simulation } from "../engine/realm.js";
+import { State } from "../engine/state.js";
+import { Slot } from "../generated/enums.js";
 import { copyOptions, refused, unknown } from "../settings/checks.js";
 
 export interface BudgetOptions {
@@ -33,12 +34,13 @@ export class Budget {
 
   private fill(): void {
     const { capacity } = this;
+    load();
     this.levels.enter();
     if (!core.newBudget(capacity == null, numeric(capacity))) throw refused({ capacity });
     this.table?.leave();
     this.table = undefined;
     this.plainIsLow = this.keyedIsLow = false;
-    this.simulation = shared.simulation;
+    this.simulation = realm.simulation;
   }
 
   /** @internal Whether a first attempt's success could raise a level. */
@@ -49,7 +51,7 @@ export class Budget {
   /** @internal */
   enter(keyed: boolean): void {
     // Each test on virtual time starts with full budgets.
-    if (this.simulation !== shared.simulation) this.fill();
+    if (this.simulation !== realm.simulation) this.fill();
     this.levels.enter();
     if (!keyed) return;
     const isNew = !this.table;

@@ -1,5 +1,6 @@
-import { core, numeric } from "../engine/core.js";
-import { Slot, State } from "../engine/state.js";
+import { core, load, numeric } from "../engine/core.js";
+import { State } from "../engine/state.js";
+import { Slot } from "../generated/enums.js";
 import { refused } from "../settings/checks.js";
 
 /** Bounds the attempts in flight, and refuses the rest at once. A waiting call holds no slot. */
@@ -8,6 +9,7 @@ export class Bulkhead {
   readonly memory = new State(Slot.Bulkhead);
 
   constructor(limit: number) {
+    load();
     this.memory.enter();
     if (!core.newBulkhead(numeric(limit))) throw refused({ limit });
   }

@@ -1,104 +1,129 @@
-import { Call } from "../call/call.js";
+import type { Flight } from "../call/attempt.js";
+import { Call, type Next } from "../call/call.js";
+import { join, leave, remember, reportOf } from "../call/nesting.js";
 import type { Plan } from "../call/plan.js";
-import { either } from "../call/signals.js";
+import { keep } from "../call/signals.js";
 import type { Attempt } from "../call/types.js";
-import { core } from "../engine/core.js";
-import { GaveUp } from "../errors/classes.js";
-import { Fault, faultOf, Rule, reportRequest, reportResponse, safely } from "../errors/faults.js";
-import { remember } from "../observe/info.js";
-import { close, type Snapshot } from "./request.js";
+import { core, offer } from "../engine/core.js";
+import type { Ending, Scope } from "../engine/realm.js";
+import { Class, reportClass, reportError, reportResponse } from "../errors/index.js";
+import { Given, Input, Tie } from "../generated/enums.js";
+import { close, ReadAhead, watchReads } from "./body.js";
+import type { Snapshot } from "./request.js";
 import type { Fetch, HttpOptions } from "./types.js";
 
-async function drain(reader: ReadableStreamDefaultReader<Uint8Array>): Promise<void> {
-  for (let left = core.errorBodyLimit(); left > 0; ) {
-    const { done, value } = await reader.read();
-    if (done) return;
-    left -= value.length;
-  }
-}
-
 export class HttpCall extends Call<Response> {
-  private reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  private reading: ReadAhead | undefined;
 
   constructor(
     plan: Plan,
     private readonly request: Snapshot,
     send: Fetch,
+    scope: Scope | undefined,
     id: number,
   ) {
-    const signal = either(request.signal, plan.signal);
-    const sendOnce = async (attempt: Attempt): Promise<Response> => {
+    const sendOnce = (attempt: Attempt): Promise<Response> => {
       const isFirst = attempt.attempt === 1;
-      // A copy of a Request can lose its link to the signal when it is collected.
-      const own = plan.isTimed ? attempt.signal : isFirst && !plan.signal ? undefined : signal;
-      const init = own ? request.with({ signal: own }) : request.init;
-      const response = await send(isFirst ? request.input : request.again(), init);
-      if (!own?.aborted) return response;
-      close(response.body);
-      throw own.reason;
+      // Next.js answers a request that it has seen from memory, unless that has a signal.
+      const isPlain = isFirst && !plan.aborts && !plan.signal && !scope;
+      const init = isPlain ? request.init : request.with({ signal: attempt.signal });
+      return send(isFirst ? request.input : request.again(), init);
     };
-    super(plan, sendOnce, signal, id);
+    super(plan, sendOnce, plan.signalsWith(request.signal), scope, id);
   }
 
-  private get response(): Response | undefined {
-    return this.kind === "error" ? undefined : (this.outcome as Response | undefined);
+  protected override get sends(): boolean {
+    return true;
   }
 
-  protected override classify(): void {
-    const { response } = this;
-    if (response && response.status >= core.firstErrorStatus()) this.kind = "response";
-    super.classify();
+  protected override given(): number {
+    this.request.describe();
+    return super.given() | Given.Request;
   }
 
-  protected override async askRule(): Promise<Rule> {
-    const rule = await super.askRule();
-    return rule === Rule.Yes ? Rule.Default : rule;
+  protected override inspect(flight: Flight): void {
+    const isError = (flight.outcome as Response)?.status >= core.firstErrorStatus();
+    if (flight.kind === "result" && isError) flight.kind = "response";
   }
 
-  protected override report(): void {
-    const { request, response, outcome } = this;
+  protected override report({ kind, outcome, attempt }: Flight): void {
+    const { method, headers, replayable, followsRedirects } = this.request;
+    const idempotent = !!this.plan.options.idempotent;
+    const response = outcome as Response;
     // An error does not tell how far a chain of redirects had got.
-    const redirected = response?.redirected ?? request.followsRedirects;
-    const { idempotent } = this.plan.options;
-    reportRequest(request.method, request.headers, idempotent, request.replayable, redirected);
-    if (response && this.kind === "response") reportResponse(response.status, response.headers);
-    else core.failed(response ? Fault.Pending : this.fault(outcome), Number.NaN);
-  }
-
-  private fault(error: unknown): Fault {
-    const fault = safely(() => faultOf(error)) ?? Fault.Unknown;
+    const redirected = kind === "error" ? followsRedirects : response.redirected;
+    const sent = { method, headers, replayable, redirected };
+    if (kind === "response") reportResponse(response, attempt, idempotent, sent);
+    else if (kind === "result") reportClass(Class.Pending, attempt, idempotent, sent);
     // A browser reports a scheme that it cannot fetch as it does a network failure.
-    const scheme = this.request.url?.protocol ?? "http:";
-    return scheme === "http:" || scheme === "https:" ? fault : Fault.Permanent;
+    else if (/^https?:$/.test(this.request.url?.protocol ?? "http:"))
+      reportError(outcome, attempt, idempotent, sent);
+    else reportClass(Class.Permanent, attempt, idempotent, sent);
   }
 
-  protected override sleep(from: number, wait: number): Promise<void> {
-    const woken = super.sleep(from, wait);
-    const { response } = this;
-    if (response?.body?.getReader && !this.reader && !response.bodyUsed && !response.body.locked) {
-      // Reading frees the connection. The copy stays whole, in case the retry is refused. The
-      // other way round, undici raises an unhandled rejection when the caller aborts.
-      this.outcome = response.clone();
-      this.reader = (response.body as ReadableStream<Uint8Array>).getReader();
-      // If the body breaks, whoever reads the response itself finds out.
-      drain(this.reader).catch(() => {});
-    }
-    return woken;
+  protected override readBody(within: number | undefined): Next {
+    const flight = this.last as Flight;
+    const response = flight.outcome as Response;
+    if (flight.kind === "error" || !ReadAhead.canRead(response)) return this.say(Input.BodyRead);
+    const reading = new ReadAhead(response, this.signals);
+    this.reading = reading;
+    const ms = within ?? core.errorBodyTime();
+    return this.once(reading.read(core.errorBodyLimit(), ms, within === undefined), (standIn) => {
+      flight.outcome = standIn;
+      this.reading = undefined;
+      if (!reading.chunks[0]) return this.say(Input.BodyRead);
+      this.enter();
+      return this.say(Input.BodyRead, +reportBody(reading.chunks));
+    });
   }
 
   protected override succeed(): Response {
-    if (this.attempts > 1) remember(this.outcome, this.info(undefined), this.id);
-    return super.succeed();
+    const { outcome, attempt, controller } = this.last as Flight;
+    const response = outcome as Response;
+    if (attempt > 1) {
+      remember(response, { subject: response, info: this.info(), report: undefined, call: 0 });
+    }
+    if (response.body) {
+      keep(controller, response.body);
+      this.watchBody(response);
+    }
+    return response;
   }
 
-  protected override stopReading(): void {
-    close(this.reader);
-    this.reader = undefined;
+  /** An attempt that fails on this body must not send an applied request again. */
+  private watchBody(response: Response): void {
+    const { scope, id } = this;
+    this.request.describe();
+    const report = this.plan.options.idempotent ? undefined : reportOf(true);
+    if (!report) return;
+    const cut = (subject?: unknown): void => {
+      const ending = { subject, info: undefined, report, call: id };
+      remember(subject, ending);
+      if (scope) leave(scope, ending, Tie.Handled);
+    };
+    watchReads(response, (read) => {
+      const reader = { expire: cut };
+      if (scope) join(scope, reader);
+      read.catch(cut).then(() => scope?.inner?.delete(reader));
+    });
+    if (!scope) return;
+    // How the reading of a stream ends cannot be seen.
+    const { body } = response;
+    const get = (): unknown => {
+      cut();
+      return body;
+    };
+    Reflect.defineProperty(response, "body", { get, configurable: true });
   }
 
-  protected override discard(thrown?: unknown): void {
-    this.stopReading();
-    if (!(thrown instanceof GaveUp)) close(this.response?.body);
+  protected override remember(ending: Ending): void {
+    super.remember(ending);
+    if (this.last?.kind === "response") remember((ending.subject as Response).headers, ending);
+  }
+
+  protected override discard({ kind, outcome }: Pick<Flight, "kind" | "outcome">): void {
+    this.reading?.close();
+    if (kind !== "error") close((outcome as Response | undefined)?.body);
   }
 
   protected override origin(): string | undefined {
@@ -111,4 +136,10 @@ export class HttpCall extends Call<Response> {
     const { url } = this.request;
     return url ? String(budgetKey?.(url) ?? url.origin) : "";
   }
+}
+
+/** Whether the start of the body changed the call's failure, which is then the one in hand. */
+function reportBody(chunks: Uint8Array[]): boolean {
+  offer(() => chunks.map((chunk) => String.fromCharCode(...chunk.subarray(0, 4096))).join(""));
+  return core.revise();
 }

@@ -1,7 +1,9 @@
-import { type AnyOptions, Plan, type Vocabulary, vocabulary } from "../call/plan.js";
+import { Flight, type Kind } from "../call/attempt.js";
+import { scopeOf } from "../call/nesting.js";
+import { type AnyOptions, CALLS, Plan, type Vocabulary, vocabulary } from "../call/plan.js";
 import { Policy } from "../call/policy.js";
 import { core } from "../engine/core.js";
-import { shared } from "../engine/realm.js";
+import { realm } from "../engine/realm.js";
 import { Budget } from "../guards/budget.js";
 import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../settings/checks.js";
 import { HttpCall } from "./call.js";
@@ -22,14 +24,22 @@ function planOf(base: object | undefined, changes: HttpOptions, from?: Plan): Ht
   });
   const options = { ...base, ...changes } as AnyOptions;
   if (Array.isArray(options.statuses)) options.statuses = [...options.statuses];
-  return new Plan(options, known, from?.stats);
+  return new Plan(options, known, from?.counts);
+}
+
+let budget: Budget | undefined;
+
+/** A program that makes a client for each request must not get a full budget with each. */
+function processBudget(): Budget {
+  budget ??= new Budget();
+  return budget;
 }
 
 function clientPlan(options: FetchOptions): HttpPlan {
   const { policy, fetch, ...changes } = options;
   if (policy != null) check("policy", policy, POLICY);
   if (fetch != null) check("fetch", fetch, FUNCTION);
-  changes.budget ??= policy?.plan.options.budget ?? new Budget();
+  changes.budget ??= policy?.plan.options.budget ?? processBudget();
   return planOf(policy?.plan.options, changes, policy?.plan);
 }
 
@@ -49,11 +59,11 @@ function throughGlobal(before: Fetch): Fetch {
     if (current === before) return before(input, init);
     const marked = { ...init };
     delegated.add(marked);
-    shared.delegating = true;
+    realm.delegating = true;
     try {
       return current(input, marked);
     } finally {
-      shared.delegating = false;
+      realm.delegating = false;
     }
   };
 }
@@ -65,7 +75,7 @@ function client(options: FetchOptions, before: Fetch): Fetch {
   const send = inner ?? throughGlobal(before);
   return (input, init) => {
     // The global `fetch` led back here, because this client was assigned to it.
-    if (shared.delegating || (!inner && init && delegated.has(init))) {
+    if (realm.delegating || (!inner && init && delegated.has(init))) {
       return (inner ?? before)(input, init);
     }
     try {
@@ -79,11 +89,23 @@ function client(options: FetchOptions, before: Fetch): Fetch {
 
 /** A first attempt that succeeds reads no clock, and parses no URL while every origin is healthy. */
 function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response> {
-  const id = ++shared.calls;
-  if (plan.stats) plan.stats.calls++;
-  if (!plan.isPlain || plan.signal || shared.simulation || request.signal?.aborted) {
-    return new HttpCall(plan, request, send, id).run();
+  const id = ++realm.calls;
+  const { signal } = request;
+  const scope = scopeOf(signal ?? plan.signal);
+  // The attempt around a write must hear of it if it is aborted, or if its answer is cut.
+  const mayWrite = request.method !== "GET";
+  if (
+    !plan.isPlain ||
+    plan.signal ||
+    scope ||
+    realm.simulation ||
+    (signal && (mayWrite || signal.aborted))
+  ) {
+    return new HttpCall(plan, request, send, scope, id).run();
   }
+  if (plan.counts) (plan.counts[CALLS] as number)++;
+  const resume = (kind: Kind, outcome: unknown): Promise<Response> =>
+    new HttpCall(plan, request, send, undefined, id).run(new Flight(1, id).end(kind, outcome));
   let first: Promise<Response>;
   try {
     first = Promise.resolve(send(request.input, request.init));
@@ -92,14 +114,16 @@ function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response
   }
   return first.then(
     (response) =>
-      response.status < core.firstErrorStatus() && !plan.budget?.isLow(true)
+      response.status < core.firstErrorStatus() &&
+      !plan.budget?.isLow(true) &&
+      !(mayWrite && response.body)
         ? response
-        : new HttpCall(plan, request, send, id).resume("result", response),
-    (error) => new HttpCall(plan, request, send, id).resume("error", error),
+        : resume("result", response),
+    (error) => resume("error", error),
   );
 }
 
-/** A `fetch` that retries under these options, with a budget of its own for each origin. */
+/** A `fetch` that retries under these options, with a budget for each origin. */
 export function createFetch(options?: FetchOptions): Fetch {
   const own = options instanceof Policy ? { policy: options } : copyOptions(options);
   return client(own, globalThis.fetch);

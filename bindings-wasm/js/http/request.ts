@@ -1,7 +1,11 @@
 // Keeps a request as it was at the call, so that every attempt carries the same content.
 
-import { header, type Thrown } from "../errors/faults.js";
+import { core } from "../engine/core.js";
+import { offerRequest } from "../errors/facts.js";
+import type { Thrown } from "../errors/index.js";
+import { close } from "./body.js";
 import type { Input, RetryInit } from "./types.js";
+import { cloneRequest } from "./undici.js";
 
 /** A class can keep these in getters that no loop finds. */
 const ESSENTIAL_FIELDS = ["method", "headers", "body", "signal", "redirect", "credentials"];
@@ -85,12 +89,6 @@ function isReplayable(request: Request): boolean {
   return !!findsStreams.get(type) && !hasStream(request.clone());
 }
 
-/** Frees a body's connection. The promise may never settle, so nobody waits for it. */
-export function close(body: Thrown): void {
-  if (body?.cancel) body.cancel().catch(() => {});
-  else body?.destroy?.();
-}
-
 export class Snapshot {
   readonly init: RetryInit | undefined;
   replayable = true;
@@ -118,7 +116,7 @@ export class Snapshot {
     }
     this.spare = typeof input === "string" ? input : this.keep(input, init);
     this.init = init;
-    if (addsKey && header(this.headers, IDEMPOTENCY_KEY) == null) {
+    if (addsKey && !this.describe()) {
       const headers = new Headers(this.headers);
       headers.set(IDEMPOTENCY_KEY, freshKey());
       this.init = this.with({ headers });
@@ -133,7 +131,7 @@ export class Snapshot {
       this.replayable &&= init?.body != null;
       return input;
     }
-    return init?.body == null ? input.clone() : input;
+    return init?.body == null ? cloneRequest(input) : input;
   }
 
   private get request(): Request | undefined {
@@ -166,11 +164,17 @@ export class Snapshot {
     }
   }
 
+  /** Makes it the core's request in hand, and tells whether it has an idempotency key. */
+  describe(): boolean {
+    offerRequest(this.method, this.headers);
+    return !!core.describe(this.replayable);
+  }
+
   /** The first argument of a retry. */
   again(): Input {
     const { spare, input } = this;
     if (typeof spare === "string") return typeOf(input) === "URL" ? new URL(spare) : spare;
-    return spare === input ? spare : spare.clone();
+    return spare === input ? spare : cloneRequest(spare);
   }
 
   /** The second argument, with `changes`. */

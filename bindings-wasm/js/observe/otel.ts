@@ -1,5 +1,5 @@
 import { type Attributes, metrics, trace } from "@opentelemetry/api";
-import { type Observer, shared } from "../engine/realm.js";
+import { type Observer, realm } from "../engine/realm.js";
 
 /** Of an error only its type is recorded: a message can hold a secret. */
 function errorType(error: unknown): string {
@@ -12,6 +12,8 @@ function defined(attributes: Attributes): Attributes {
   return Object.fromEntries(Object.entries(attributes).filter(([, value]) => value !== undefined));
 }
 
+const COUNTERS: Record<string, string> = { retry: "relance.retries", give_up: "relance.give_ups" };
+
 const record: Observer = (event, origin) => {
   const few = defined({
     "relance.name": event.name,
@@ -20,19 +22,19 @@ const record: Observer = (event, origin) => {
     "http.response.status_code": event.response?.status,
   });
   // The meter is looked up each time, because the SDK may be set up after `instrument`.
-  const counter = event.reason ? "relance.give_ups" : "relance.retries";
-  metrics.getMeter("relance").createCounter(counter).add(1, few);
+  const counter = COUNTERS[event.kind];
+  if (counter) metrics.getMeter("relance").createCounter(counter).add(1, few);
   const many = {
     "relance.attempt": event.attempt,
     "relance.delay_ms": event.delayMs,
+    "relance.state": event.state,
     "relance.origin": origin,
   };
-  const name = event.reason ? "relance.give_up" : "relance.retry";
-  trace.getActiveSpan()?.addEvent(name, { ...few, ...defined(many) });
+  trace.getActiveSpan()?.addEvent(`relance.${event.kind}`, { ...few, ...defined(many) });
 };
 
 /** Counts retries and give-ups, and adds them to the active span. Returns a function that stops it. */
 export function instrument(): () => void {
-  shared.observers.add(record);
-  return () => void shared.observers.delete(record);
+  realm.observers.add(record);
+  return () => void realm.observers.delete(record);
 }

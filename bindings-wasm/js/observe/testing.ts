@@ -1,4 +1,4 @@
-import { now, type Simulation, shared } from "../engine/realm.js";
+import { now, realm, type Simulation } from "../engine/realm.js";
 
 export interface VirtualTimeOptions {
   /** The share of attempts that fail without running, from 0 to 1. Default: 0. */
@@ -63,10 +63,11 @@ function faults(options: VirtualTimeOptions): () => void {
  * Attempt timeouts still run on real timers.
  */
 export function virtualTime(options: VirtualTimeOptions = {}): VirtualClock {
-  const outer = shared.simulation;
+  const outer = realm.simulation;
   const sleeps: number[] = [];
   /** The next to wake is the last. */
   let sleepers: Sleeper[] = [];
+  const limits = new Set<Sleeper>();
   let isTicking = false;
 
   // One sleeper wakes per turn of the event loop, so that its call can go back to sleep first.
@@ -81,7 +82,22 @@ export function virtualTime(options: VirtualTimeOptions = {}): VirtualClock {
 
   const simulation: Simulation = {
     now: now(),
+    attempts: undefined,
     inject: faults(options),
+    limit(ms, expire) {
+      const stop = (): void => {
+        clearTimeout(timer);
+        limits.delete(limit);
+      };
+      const wake = (): void => {
+        stop();
+        expire();
+      };
+      const limit = { at: simulation.now + ms, wake };
+      const timer = setTimeout(wake, Math.ceil(ms));
+      limits.add(limit);
+      return stop;
+    },
     sleep(ms, wake) {
       const sleeper = { at: simulation.now + ms, wake };
       const sooner = sleepers.findIndex(({ at }) => at <= sleeper.at);
@@ -94,19 +110,20 @@ export function virtualTime(options: VirtualTimeOptions = {}): VirtualClock {
       };
     },
   };
-  shared.simulation = simulation;
+  realm.simulation = simulation;
 
   return {
     sleeps,
     advance(ms) {
       if (!(ms >= 0)) throw new TypeError(`ms must be a number that is not negative, got ${ms}`);
       simulation.now += ms;
+      for (const limit of limits) if (limit.at <= simulation.now) limit.wake();
     },
     restore() {
-      if (shared.simulation !== simulation) return;
-      shared.simulation = outer;
+      if (realm.simulation !== simulation) return;
+      realm.simulation = outer;
       if (outer) outer.now = simulation.now;
-      else shared.skew += Math.max(0, simulation.now - now());
+      else realm.skew += Math.max(0, simulation.now - now());
     },
   };
 }

@@ -10,8 +10,11 @@ export type Reason =
   | "circuit_open"
   | "bulkhead_full";
 
-/** What `onRetry` and `onGiveUp` are given. It has one of `error`, `response` and `result`. */
+export type Circuit = "closed" | "open" | "half_open" | "forced_open";
+
+/** What a hook is given. A retry or a give-up has one of `error`, `response` and `result`. */
 export interface RetryEvent<T = unknown> {
+  readonly kind: "retry" | "give_up" | "dry_spell" | "breaker";
   readonly name: string | undefined;
   /** The attempt that failed, or 0 if the first was refused. */
   readonly attempt: number;
@@ -21,6 +24,8 @@ export interface RetryEvent<T = unknown> {
   readonly waitedMs: number;
   /** Why the call ends, on giving up. */
   readonly reason: Reason | undefined;
+  /** The state to which the call moved the breaker. */
+  readonly state?: Circuit;
   readonly error?: unknown;
   readonly response?: Response;
   /** The result that `until` turned down. */

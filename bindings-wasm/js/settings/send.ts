@@ -16,6 +16,9 @@ let statuses: AnyOptions["statuses"];
 let inForce = NOTHING;
 let isTimed = false;
 
+/** Changes whenever the settings in force do. */
+export let edition = 0;
+
 /** Notes a setting's value, and returns its bit. */
 export function stage(index: number, value: unknown): number {
   if (values[index] !== value) {
@@ -34,6 +37,7 @@ export function commit(given: number, options: AnyOptions): boolean {
 
 function send(wanted: number, options: AnyOptions): void {
   inForce = NOTHING;
+  edition++;
   core.draft(wanted >= POLLS);
   for (let index = 0; index < values.length; index++) {
     if (wanted & (1 << index) && !set(index, values[index])) throw refused(options);
