@@ -8,12 +8,11 @@ use super::driver::{Driver, Seats};
 use super::function::{Function, Setup, Verdict};
 use super::gave_up::Last;
 use super::hooks::{Goal, Hooks};
-use super::nested::{Marks, Watch};
+use super::nested::Watch;
 use super::retry::{Lending, NeedsRun, Operation, POLLED};
-use super::run::Run;
 use super::timer::Sleep;
 use super::{Attempt, GaveUp, Retry, Timer};
-use crate::machine::{Count, Input};
+use crate::machine::Count;
 
 /// What was watched of a first attempt that began without a call, and what it gave, if it has ended.
 type First<T, E, P> = (Watch, Option<Result<T, Last<E, P>>>);
@@ -77,19 +76,13 @@ where
     ) -> Poll<Verdict<T, E, U>> {
         let (mut this, mut won) = (self.project(), None);
         if let Some(Setup { policy, timer, hooks, goal, .. }) = this.setup.take() {
-            let (mut run, mut marks) =
-                (Run::new(policy, timer, Function::new(hooks, goal)), Marks::NONE);
-            first.iter().for_each(|(watch, _)| marks.take_since(*watch));
-            this.driver.set(Some(match first {
-                None => Driver::new(run, Input::Start),
-                Some((_, None)) => Driver::adopting(run, marks),
-                Some((_, checked)) => {
-                    let input = run.land(1, |work| work.judge(1, checked), marks, &mut won);
-                    Driver::new(run, input)
-                }
-            }));
+            this.driver.set(Some(Driver::new(policy, timer, Function::new(hooks, goal))));
         }
-        let driver = this.driver.as_pin_mut().expect(POLLED);
+        let mut driver = this.driver.as_pin_mut().expect(POLLED);
+        if let Some((watch, checked)) = first {
+            let judge = checked.map(|it| |work: &mut Function<T, E, H, U>| work.judge(1, Some(it)));
+            won = driver.as_mut().adopt(watch, judge);
+        }
         driver.poll(this.attempts, |_, attempt| this.operation.begin(attempt), won, cx)
     }
 }
@@ -103,11 +96,10 @@ where
     /// Runs the operation of [`Policy::retry_mut`](crate::Policy::retry_mut). Its future has no
     /// name in stable Rust, so `.await` alone cannot.
     pub async fn run(self) -> Result<T, GaveUp<E, U::Pending>> {
-        let Lending(state, operation) = self.operation;
-        let Setup { policy, timer, hooks, goal, .. } = self.setup.expect(POLLED);
+        let (Lending(state, operation), Setup { policy, timer, hooks, goal, .. }) =
+            self.into_parts();
         policy.refuse_hedge("`retry_mut` lends its state to one attempt at a time");
-        let run = Run::new(policy, timer, Function::new(hooks, goal));
-        let mut driver = pin!(Driver::new(run, Input::Start));
+        let mut driver = pin!(Driver::new(policy, timer, Function::new(hooks, goal)));
         loop {
             let (mut attempts, state) = (pin!(Seats::EMPTY), &mut *state);
             driver.as_mut().launch(attempts.as_mut(), |_, _| operation.clone()(state));

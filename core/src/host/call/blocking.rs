@@ -4,7 +4,6 @@ use super::function::{Function, Setup, Verdict};
 use super::gave_up::Last;
 use super::hooks::{Goal, Hooks};
 use super::nested::{Marks, Watch};
-use super::retry::POLLED;
 use super::run::Run;
 use super::work::Work;
 use super::{Attempt, GaveUp, Retry, Timer};
@@ -27,10 +26,10 @@ where
     /// assert_eq!(port, 8080);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn call(self) -> Result<T, GaveUp<E, U::Pending>> {
         const { assert!(!H::IS_ASYNC, "a blocking call takes `on_retry`, not `on_retry_async`") }
-        let (mut operation, mut setup) = (self.operation, self.setup.expect(POLLED));
+        let (mut operation, mut setup) = self.into_parts();
         if !setup.starts_plainly() {
             return drive(operation, setup, None);
         }
@@ -51,6 +50,7 @@ fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
 ) -> Verdict<T, E, U> {
     policy.refuse_hedge("a blocking call makes one attempt at a time");
     let (mut run, mut won) = (Run::new(policy, timer, Function::new(hooks, goal)), None);
+    run.inherit();
     let mut input = first.map_or(Input::Start, |(watch, checked)| {
         let mut marks = Marks::NONE;
         marks.take_since(watch);

@@ -1,17 +1,18 @@
 //! The async driver.
 
-use core::mem::take;
+use core::mem::replace;
 use core::pin::Pin;
 use core::task::{Context, Poll, ready};
 use core::time::Duration;
 
 use pin_project_lite::pin_project;
 
-use super::nested::{Limit, Marks};
+use super::nested::{Limit, Marks, Watch};
 use super::run::Run;
 use super::work::Work;
 use super::{Attempt, Timer};
-use crate::machine::{Action, Input};
+use crate::Policy;
+use crate::machine::{Action, Failure, Input};
 
 pin_project! {
     /// A seat for an attempt and one for its hedge, which takes no room until it is needed.
@@ -42,12 +43,15 @@ impl<T> Seats<T> {
     }
 }
 
-#[derive(Default)]
 struct Flight {
     /// The attempt's number, or 0 for an empty seat.
     number: u32,
     limit: Option<Limit>,
     marks: Marks,
+}
+
+impl Flight {
+    const EMPTY: Self = Self { number: 0, limit: None, marks: Marks::NONE };
 }
 
 /// What the driver has yet to do about the last action.
@@ -76,17 +80,28 @@ pin_project! {
 }
 
 impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
-    #[inline]
-    pub fn new(run: Run<'p, S, W>, input: Input) -> Self {
-        let (timers, duty) = (Seats::EMPTY, Duty::Feed(input));
-        Self { timers, flights: Default::default(), seats_used: 1, duty, run }
+    #[inline(always)]
+    pub fn new(policy: &'p Policy, timer: S, work: W) -> Self {
+        let (run, flights) = (Run::new(policy, timer, work), [Flight::EMPTY, Flight::EMPTY]);
+        Self { timers: Seats::EMPTY, flights, seats_used: 1, duty: Duty::Feed(Input::Start), run }
     }
 
-    /// Takes over a first attempt that began without a call, and is still in flight.
-    pub fn adopting(run: Run<'p, S, W>, marks: Marks) -> Self {
-        let mut driver = Self::new(run, Input::Next);
-        driver.flights[0] = Flight { number: 1, limit: None, marks };
-        driver
+    /// Takes over a first attempt that began without a call. If it has ended, `accept` says how.
+    pub fn adopt(
+        self: Pin<&mut Self>,
+        watch: Watch,
+        accept: Option<impl FnOnce(&mut W) -> Result<W::Value, Failure>>,
+    ) -> Option<W::Value> {
+        let (this, mut marks, mut won) = (self.project(), Marks::NONE, None);
+        marks.take_since(watch);
+        *this.duty = Duty::Feed(match accept {
+            Some(accept) => this.run.land(1, accept, marks, &mut won),
+            None => {
+                this.flights[0] = Flight { number: 1, limit: None, marks };
+                Input::Next
+            }
+        });
+        won
     }
 
     /// Runs the call to its end. `send` begins an attempt.
@@ -163,7 +178,7 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
                     if let Some(seat) = this.flights.iter().position(|it| it.number == number) {
                         attempts.as_mut().seat(seat).set(None);
                         timers.as_mut().seat(seat).set(None);
-                        this.flights[seat] = Flight::default();
+                        this.flights[seat] = Flight::EMPTY;
                     } else {
                         run.work.forget(false);
                     }
@@ -240,7 +255,7 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
                 Poll::Ready(returned)
             });
             if let Poll::Ready(returned) = ended {
-                let Flight { number, marks, .. } = take(flight);
+                let Flight { number, marks, .. } = replace(flight, Flight::EMPTY);
                 for seat in (0..*this.seats_used).filter(|&seat| this.flights[seat].number == 0) {
                     this.timers.as_mut().seat(seat).set(None);
                 }
@@ -259,13 +274,14 @@ fn has_fired(timer: Pin<&mut Option<impl Future>>, cx: &mut Context<'_>) -> bool
     timer.as_pin_mut().is_some_and(|timer| timer.poll(cx).is_ready())
 }
 
-/// Runs a whole call.
+/// Runs a whole call. `work` is made in place, since it may be large.
 #[cfg(feature = "_http")]
-pub(crate) async fn drive<S: Timer<Sleep: Future>, W: Work, A: Future<Output = W::Returned>>(
-    run: Run<'_, S, W>,
+pub(crate) async fn drive<W: Work, A: Future<Output = W::Returned>>(
+    policy: &Policy,
+    work: impl FnOnce() -> W,
     mut send: impl FnMut(&mut W, Attempt) -> A,
 ) -> W::Output {
-    let mut driver = core::pin::pin!(Driver::new(run, Input::Start));
+    let mut driver = core::pin::pin!(Driver::new(policy, super::timer::Runtime, work()));
     let mut attempts = core::pin::pin!(Seats::EMPTY);
     core::future::poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, None, cx)).await
 }

@@ -89,7 +89,6 @@ impl Drop for Claim {
 }
 
 /// The marks of one attempt, or of the thread, oldest first.
-#[derive(Default)]
 pub(super) struct Marks(Vec<Arc<Mark>>);
 
 impl Marks {

@@ -10,7 +10,6 @@ use super::hooks::{
     BackoffFn, ByCause, Classify, Goal, Hint, Idempotent, OnEvent, OnGiveUp, OnRetry, Until, When,
     WhenTransient,
 };
-use super::retry::POLLED;
 use super::{Event, Fallback, GaveUp, Retry, Timer};
 use crate::Classification;
 use crate::host::errors::View;
@@ -21,9 +20,9 @@ impl<'p, F, A, T, E, S: Timer, H, U: Goal<T>> Retry<'p, F, A, T, E, S, H, U> {
         self,
         change: impl FnOnce(S, H, U) -> (S2, H2, U2),
     ) -> Retry<'p, F, A, T, E, S2, H2, U2> {
-        let Setup { policy, timer, hooks, goal, sees_attempt } = self.setup.expect(POLLED);
+        let (operation, Setup { policy, timer, hooks, goal, sees_attempt }) = self.into_parts();
         let (timer, hooks, goal) = change(timer, hooks, goal);
-        Retry::new(self.operation, Setup { policy, timer, hooks, goal, sees_attempt })
+        Retry::new(operation, Setup { policy, timer, hooks, goal, sees_attempt })
     }
 
     #[inline]

@@ -39,6 +39,14 @@ impl<'p, F, A, T, E, S: Timer, H, U: Goal<T>> Retry<'p, F, A, T, E, S, H, U> {
     pub(super) fn new(operation: F, setup: Setup<'p, S, H, U>) -> Self {
         Self { attempts: Seats::EMPTY, operation, setup: Some(setup), driver: None }
     }
+
+    #[inline(always)]
+    pub(super) fn into_parts(self) -> (F, Setup<'p, S, H, U>) {
+        let Self { attempts, operation, setup, driver } = self;
+        // These are empty until it is polled, but the mere code to drop them triples a success's cost.
+        core::mem::forget((attempts, driver));
+        (operation, setup.expect(POLLED))
+    }
 }
 
 /// What an operation returns. `S`, its default timer, is inferred from which of the two it is.

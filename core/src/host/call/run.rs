@@ -76,14 +76,12 @@ impl<S: Timer> Drop for Machine<'_, S> {
 }
 
 impl<'p, S: Timer, W: Work> Run<'p, S, W> {
-    #[inline]
+    #[inline(always)]
     pub fn new(policy: &'p Policy, timer: S, work: W) -> Self {
         let (settings, start) = (policy.settings_in_force(work.polls()), work.describe());
         let platform = Platform { policy, timer, keys: work.keys(), read: None };
         let machine = Machine { call: Call::new(start), platform, settings };
-        let mut run = Self { machine, work, is_idempotent: start.idempotent, outer: None };
-        run.inherit();
-        run
+        Self { machine, work, is_idempotent: start.idempotent, outer: None }
     }
 
     /// Takes on the limit of the attempt around this call. A future can outlive that attempt.

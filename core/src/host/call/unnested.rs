@@ -30,7 +30,6 @@ impl Claim {
     pub fn pass_on(self) {}
 }
 
-#[derive(Default)]
 pub(super) struct Marks {}
 
 impl Marks {

@@ -12,7 +12,7 @@ use super::body::ResponseBody;
 use super::client::Client;
 use super::{HttpEvent, HttpRetry};
 use crate::host::call::nested::Claim;
-use crate::host::call::{Run, Runtime, Work, drive};
+use crate::host::call::{Work, drive};
 use crate::host::errors;
 use crate::host::observe::log::Subject;
 use crate::host::settings::Keys;
@@ -42,7 +42,7 @@ enum Failed<C: Client> {
 impl HttpRetry {
     /// What the request is, once it has any key that it is due.
     pub(super) fn prepare(&self, method: &Method, headers: &mut HeaderMap) -> Request {
-        let request = Request::read(method.as_str(), |name| headers.get(name));
+        let request = Request::read(method.as_str(), |name| find(headers, name));
         if request.keyed || self.idempotency_key != Some(true) {
             return request;
         }
@@ -62,24 +62,23 @@ impl HttpRetry {
         request: Request,
         mut send: impl FnMut(&mut C) -> A,
     ) -> impl Future<Output = Result<C::Response, C::Error>> {
-        let request = Request { replayable: client.is_replayable(), ..request };
-        let mut exchange = Exchange { retry: self, client, request, keys: None, failed: None };
-        if self.policy.keys_first_attempts() {
-            exchange.find_keys();
-        }
-        drive(Run::new(&self.policy, Runtime, exchange), move |exchange, _| {
-            send(&mut exchange.client)
-        })
+        let exchange = move || {
+            let request = Request { replayable: client.is_replayable(), ..request };
+            let keys = self.policy.keys_first_attempts().then(|| self.keys(&client));
+            Exchange { retry: self, client, request, keys, failed: None }
+        };
+        drive(&self.policy, exchange, move |exchange, _| send(&mut exchange.client))
+    }
+
+    fn keys(&self, client: &impl Client) -> Keys {
+        let own = self.budget_key.as_ref().map(|key| key(&client.url(), client.headers()));
+        self.policy.keys(&client.origin(), own.as_deref())
     }
 }
 
 impl<C: Client> Exchange<'_, C> {
     fn find_keys(&mut self) {
-        let (client, retry) = (&self.client, self.retry);
-        self.keys.get_or_insert_with(|| {
-            let own = retry.budget_key.as_ref().map(|key| key(&client.url(), client.headers()));
-            retry.policy.keys(&client.origin(), own.as_deref())
-        });
+        self.keys.get_or_insert_with(|| self.retry.keys(&self.client));
     }
 
     fn judge(&mut self, attempt: u32, returned: Option<Result<C::Response, C::Error>>) -> Failure {
@@ -229,6 +228,11 @@ impl<C: Client> Work for Exchange<'_, C> {
             failed => Err(self.client.wrap(GaveUp::without_error(info, failed.is_some()))),
         }
     }
+}
+
+/// A request has few headers, and `get` would check and hash the name first.
+fn find<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h HeaderValue> {
+    headers.iter().find_map(|(known, value)| (known.as_str() == name).then_some(value))
 }
 
 fn joined(headers: &HeaderMap, name: &str) -> Option<Vec<u8>> {
