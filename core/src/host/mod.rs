@@ -8,6 +8,8 @@ mod observe;
 mod settings;
 
 pub use call::{Fallback, GaveUp, Retry, Timer};
+#[cfg(feature = "download")]
+pub use http::{Download, DownloadError, DownloadExt};
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 pub use http::{HttpEvent, HttpRetry};
 #[cfg(feature = "tower")]

@@ -131,8 +131,9 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
         let mut this = self.project();
         let Duty::Launch(attempt, hedge_after) = *this.duty else { return };
         let (run, seat) = (this.run, usize::from(this.flights[0].number != 0));
-        let limit = run.limit(attempt.timeout, true);
-        this.timers.as_mut().seat(seat).set(limit.and(attempt.timeout).map(|it| run.sleep(it)));
+        let timeout = if run.work.transfers() { run.time_left() } else { attempt.timeout };
+        let limit = run.limit(timeout, true);
+        this.timers.as_mut().seat(seat).set(limit.and(timeout).map(|it| run.sleep(it)));
         if let Some(delay) = hedge_after {
             this.timers.seat(1 - seat).set(Some(run.sleep(delay)));
             *this.seats_used = 2;

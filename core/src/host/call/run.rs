@@ -170,6 +170,9 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
                 Input::Succeeded(attempt)
             }
             Err(failure) => {
+                if self.work.progressed() {
+                    let _ = self.machine.step(Input::Progressed);
+                }
                 let call = &mut self.machine.call;
                 marks.close(self.is_idempotent, |report, tie| call.note_inner(report, tie));
                 Input::Failed(attempt, failure)

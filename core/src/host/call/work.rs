@@ -24,6 +24,16 @@ pub(crate) trait Work {
         false
     }
 
+    /// Whether an attempt reads a body too, so that only the deadline may cut it off.
+    fn transfers(&self) -> bool {
+        false
+    }
+
+    /// Whether the attempt that failed took its transfer further than any before.
+    fn progressed(&mut self) -> bool {
+        false
+    }
+
     fn keys(&self) -> Keys {
         Keys::default()
     }

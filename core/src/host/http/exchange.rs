@@ -20,7 +20,7 @@ use crate::http::{FIRST_ERROR_STATUS, Statuses};
 use crate::machine::{
     self, Class, Facts, Failure, IDEMPOTENCY_KEY, Kind, On, Report, Request, Start,
 };
-use crate::{Event, GaveUp, RetryInfo};
+use crate::{Attempt, Event, GaveUp, RetryInfo};
 
 /// A vendor's code stands at the start of its error.
 const JUDGED_BODY: usize = 4096;
@@ -60,14 +60,14 @@ impl HttpRetry {
         &self,
         client: C,
         request: Request,
-        mut send: impl FnMut(&mut C) -> A,
+        mut send: impl FnMut(&mut C, Attempt) -> A,
     ) -> impl Future<Output = Result<C::Response, C::Error>> {
         let exchange = move || {
             let request = Request { replayable: client.is_replayable(), ..request };
             let keys = self.policy.keys_first_attempts().then(|| self.keys(&client));
             Exchange { retry: self, client, request, keys, failed: None }
         };
-        drive(&self.policy, exchange, move |exchange, _| send(&mut exchange.client))
+        drive(&self.policy, exchange, move |exchange, attempt| send(&mut exchange.client, attempt))
     }
 
     fn keys(&self, client: &impl Client) -> Keys {
@@ -137,6 +137,16 @@ impl<C: Client> Work for Exchange<'_, C> {
             has_hooks: self.retry.on_retry.is_some(),
             ..Start::default()
         }
+    }
+
+    #[cfg(feature = "download")]
+    fn transfers(&self) -> bool {
+        self.retry.transfer.is_some()
+    }
+
+    #[cfg(feature = "download")]
+    fn progressed(&mut self) -> bool {
+        self.retry.transfer.as_ref().is_some_and(|transfer| transfer.progressed())
     }
 
     fn keys(&self) -> Keys {

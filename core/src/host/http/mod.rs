@@ -2,6 +2,8 @@
 
 mod body;
 mod client;
+#[cfg(feature = "download")]
+mod download;
 mod exchange;
 mod options;
 #[cfg(feature = "tower")]
@@ -13,6 +15,8 @@ mod tower;
 
 #[cfg(feature = "tower")]
 pub use body::ResponseBody;
+#[cfg(feature = "download")]
+pub use download::{Download, DownloadError, DownloadExt};
 pub use options::{HttpEvent, HttpRetry};
 #[cfg(feature = "tower")]
 pub use tower::HttpRetryService;

@@ -65,6 +65,8 @@ pub struct HttpRetry {
     pub(super) on_give_up: Hook,
     pub(super) on_event: Hook,
     pub(super) fallback: Hook<Response<Bytes>>,
+    #[cfg(feature = "download")]
+    pub(super) transfer: Option<super::download::Transfer>,
 }
 
 impl HttpRetry {
@@ -89,6 +91,8 @@ impl HttpRetry {
             on_give_up: None,
             on_event: None,
             fallback: None,
+            #[cfg(feature = "download")]
+            transfer: None,
         }
     }
 

@@ -15,7 +15,7 @@ use reqwest_middleware::{Error, Middleware, Next, Result};
 use super::HttpRetry;
 use super::body::ResponseBody;
 use super::client::Client;
-use crate::{GaveUp, RetryInfo};
+use crate::{Attempt, GaveUp, RetryInfo};
 
 #[async_trait::async_trait]
 impl Middleware for HttpRetry {
@@ -28,13 +28,22 @@ impl Middleware for HttpRetry {
         // The caller may use these extensions for one request after another.
         extensions.remove::<RetryInfo>();
         let own = extensions.get::<Self>().map(|own| Box::new(own.over(self)));
+        #[cfg(feature = "download")]
+        let own = match extensions.remove::<super::download::Transfer>() {
+            Some(transfer) => Some(Box::new(transfer.under(own.as_deref().unwrap_or(self)))),
+            None => own,
+        };
         let retry = own.as_deref().unwrap_or(self);
         let facts = retry.prepare(&request.method().clone(), request.headers_mut());
         let stream = request.body_mut().take_if(|body| body.as_bytes().is_none());
         let is_replayable = stream.is_none();
         let watches_body = is_replayable && retry.may_redirect && !retry.is_safe(facts);
         let sending = Sending { request, stream, is_replayable, lost_body: false, extensions };
-        retry.run(sending, facts, |sending| sending.send(next.clone(), watches_body)).await
+        retry
+            .run(sending, facts, |sending, attempt| {
+                sending.send(retry, attempt, next.clone(), watches_body)
+            })
+            .await
     }
 }
 
@@ -56,8 +65,11 @@ struct Reply {
 }
 
 impl Sending<'_> {
+    #[cfg_attr(not(feature = "download"), expect(unused_variables))]
     fn send<'n>(
         &mut self,
+        retry: &'n HttpRetry,
+        attempt: Attempt,
         next: Next<'n>,
         watches_body: bool,
     ) -> impl Future<Output = Reply> + use<'n> {
@@ -71,7 +83,13 @@ impl Sending<'_> {
         async move {
             // With no body to watch, a redirect cannot be ruled out.
             let mut lost_body = watches_body && body_in_use.is_none();
-            let mut response = next.run(request, &mut extensions);
+            let mut response = match retry {
+                #[cfg(feature = "download")]
+                HttpRetry { transfer: Some(transfer), .. } => {
+                    Box::pin(transfer.attempt(request, &mut extensions, next, attempt.timeout))
+                }
+                _ => next.run(request, &mut extensions),
+            };
             let result = poll_fn(|cx| {
                 let polled = response.as_mut().poll(cx);
                 let is_dropped = body_in_use.as_ref().is_some_and(|body| body.strong_count() == 0);

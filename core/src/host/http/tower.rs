@@ -66,7 +66,7 @@ where
         let own = head.extensions.remove::<HttpRetry>();
         let retry = own.map_or_else(|| self.retry.clone(), |own| Arc::new(own.over(&self.retry)));
         let facts = retry.prepare(&head.method, &mut head.headers);
-        let send = move |sending: &mut Sending<B, R>| {
+        let send = move |sending: &mut Sending<B, R>, _| {
             let request = Request::from_parts(sending.head.clone(), sending.body.next());
             let (is_ready, spare) = (ready.is_some(), &mut spare);
             let mut service = ready.take().unwrap_or_else(|| spare.clone());

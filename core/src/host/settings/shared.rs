@@ -97,6 +97,11 @@ impl Policy {
     }
 
     /// Unlike a rebuilt policy, this one goes on counting into the same statistics.
+    #[cfg(feature = "download")]
+    pub(crate) fn remove_hedge(&mut self) {
+        self.attachments.hedge = None;
+    }
+
     pub(crate) fn set_budget(&mut self, budget: Option<Budget>) {
         self.attachments.budget = budget;
     }
