@@ -1,17 +1,40 @@
 //! The verdicts on real drivers' errors, against real servers.
 
 use anyhow::Result;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 use crate::step::{Stage, Step};
-use crate::{javascript, services, tools};
+use crate::{fault_server, javascript, services, tools};
 
-pub const STEPS: &[Step] = &[Step::new(Stage::Matrix, "js-drivers", javascript_drivers)];
+pub const STEPS: &[Step] = &[
+    Step::new(Stage::Matrix, "rust-drivers", rust_drivers),
+    Step::new(Stage::Matrix, "js-drivers", javascript_drivers),
+];
+
+fn rust_drivers(sh: &Shell) -> Result<()> {
+    let _servers = services::provide(sh)?;
+    sh.set_var("CARGO_TARGET_DIR", tools::root().join("target").join("drivers"));
+    sh.change_dir("tests/drivers/rust");
+    cmd!(sh, "cargo fmt --check").run()?;
+    cmd!(sh, "cargo clippy --quiet --tests -- -D warnings").run()?;
+    Ok(cmd!(sh, "cargo test --quiet").run()?)
+}
 
 fn javascript_drivers(sh: &Shell) -> Result<()> {
     javascript::build(sh)?;
+    fault_server::provide(sh)?;
     let _servers = services::provide(sh)?;
-    sh.change_dir(tools::root().join("tests/drivers/javascript"));
+    sh.change_dir("tests/drivers/javascript");
     javascript::install(sh)?;
-    javascript::node_test(sh, &[])
+    let node = tools::find(sh, "node")?;
+    cmd!(sh, "{node} node_modules/prisma/build/index.js generate --no-hints")
+        .env("CHECKPOINT_DISABLE", "1")
+        // Generating runs no engine, yet would download one unless told that some file is it.
+        .env("PRISMA_SCHEMA_ENGINE_BINARY", &node)
+        .run()?;
+    let mut files = sh.read_dir(".")?;
+    files.retain(|file| file.to_string_lossy().ends_with(".test.js"));
+    Ok(cmd!(sh, "{node} --test --test-reporter=dot --test-concurrency=3 {files...}")
+        .quiet()
+        .run()?)
 }

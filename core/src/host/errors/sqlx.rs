@@ -48,7 +48,7 @@ impl Reader<'_> {
         self.link(Class::Unknown);
         let text = error.to_string();
         // SQLite's is `(code: 5) message`, and MySQL's `1205 (HY000): message`.
-        let head = text.strip_suffix(error.message()).unwrap_or_default();
+        let head = if text.starts_with(error.message()) { "" } else { &text };
         let (vendor, head) =
             head.strip_prefix("(code: ").map_or((Vendor::MySql, head), |it| (Vendor::Sqlite, it));
         match head.split([' ', ':', ')']).next().and_then(|number| number.parse().ok()) {
