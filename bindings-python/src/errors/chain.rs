@@ -76,11 +76,12 @@ impl<'py> Reading<'_, 'py> {
                 return Ok(failure);
             }
             let known = quietly(py, libraries.class_of(&link))?.flatten();
+            let known = known.as_ref().map(Bound::get);
             let is_librarys = known.is_some_and(|known| !known.is_builtin);
             facts.link(known.map_or(Class::Unknown, |known| known.class));
             let answer = read_answer(&link, &mut facts)?;
             if let Some(reader) = known.and_then(|known| known.reader.as_ref()) {
-                Report::lend(py, &mut facts, |report| reader.call1(py, (&link, report)))?;
+                Report::lend(py, &mut facts, |report| reader.bind(py).call1((&link, report)))?;
             }
             if !facts.wants_request() {
                 answered = answered.or(answer);
@@ -190,7 +191,8 @@ pub(super) fn read_exchange(
     let first = first_hop.as_ref().map(request_of).transpose()?.flatten();
     let Some(request) = first.as_ref().or(request) else { return Ok(()) };
     let method = peek(request, intern!(request.py(), "method"))?;
-    if let Some(method) = method.as_ref().and_then(|method| method.extract::<&str>().ok()) {
+    let method = method.as_ref().and_then(|method| method.extract::<&str>().ok());
+    if let Some(method) = method.filter(|method| !Request::only_reads(method)) {
         let (headers, redirected) = (Headers::of(request)?, first_hop.is_some());
         facts.request(Request { redirected, ..Request::read(method, |name| headers.get(name)) });
     }

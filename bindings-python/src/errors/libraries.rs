@@ -1,12 +1,11 @@
 //! The tables of `relance._errors.libraries`, and how an error is looked up in them.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyException, PyRuntimeError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyType};
 use relance::machine::{Class, Facts};
 
 use super::attributes::{Object, quietly};
@@ -15,19 +14,18 @@ use super::report::{Report, named};
 /// One error that is raised again and again collects frames without end.
 const LONGEST_TRACEBACK: usize = 256;
 
-type Names<T> = HashMap<String, HashMap<String, T>>;
-
+/// What a class says, and a function that reads more.
+#[pyclass(frozen)]
 pub struct Known {
     pub class: Class,
     pub reader: Option<Py<PyAny>>,
     pub is_builtin: bool,
 }
 
+/// Each is a dict by name, of dicts by package. Python has hashed those names already.
 pub struct Libraries {
-    /// By package, then by class.
-    classes: Names<Known>,
-    /// By function, then by package.
-    frames: Names<Py<PyAny>>,
+    classes: Py<PyDict>,
+    frames: Py<PyDict>,
 }
 
 static LIBRARIES: OnceLock<Libraries> = OnceLock::new();
@@ -39,22 +37,36 @@ type FrameRow = (String, String, Py<PyAny>);
 
 #[pyfunction]
 pub fn learn(py: Python<'_>, classes: Vec<ClassRow>, frames: Vec<FrameRow>) -> PyResult<()> {
-    let mut libraries = Libraries { classes: Names::new(), frames: Names::new() };
+    let libraries =
+        Libraries { classes: PyDict::new(py).unbind(), frames: PyDict::new(py).unbind() };
     for (package, names, class, reader) in classes {
         let (class, is_builtin) = (named(&Class::ALL, &class)?, package == "builtins");
-        let known =
-            || Known { class, reader: reader.as_ref().map(|it| it.clone_ref(py)), is_builtin };
-        let rows = names.split_whitespace().map(|name| (name.to_owned(), known()));
-        libraries.classes.entry(package).or_default().extend(rows);
+        let known = Bound::new(py, Known { class, reader, is_builtin })?;
+        list(libraries.classes.bind(py), &package, &names, known.as_any())?;
     }
     for (package, functions, reader) in frames {
-        for function in functions.split_whitespace() {
-            let packages = libraries.frames.entry(function.to_owned()).or_default();
-            packages.insert(package.clone(), reader.clone_ref(py));
-        }
+        list(libraries.frames.bind(py), &package, &functions, reader.bind(py))?;
     }
     LIBRARIES.get_or_init(|| libraries);
     Ok(())
+}
+
+fn list(table: &Bound<'_, PyDict>, package: &str, names: &str, entry: &Object<'_>) -> PyResult<()> {
+    names.split_whitespace().try_for_each(|name| {
+        let packages = table.call_method1("setdefault", (name, PyDict::new(table.py())))?;
+        packages.set_item(package, entry)
+    })
+}
+
+/// The entry for `name`. Most names have none, so their `module` is not asked for.
+fn look_up<'py>(
+    table: &Py<PyDict>,
+    name: &Object<'py>,
+    module: impl FnOnce() -> PyResult<Object<'py>>,
+) -> PyResult<Option<Object<'py>>> {
+    let Some(packages) = table.bind(name.py()).get_item(name)? else { return Ok(None) };
+    let module = module()?;
+    packages.cast::<PyDict>()?.get_item(module.extract::<&str>()?.split('.').next())
 }
 
 impl Libraries {
@@ -63,16 +75,15 @@ impl Libraries {
     }
 
     /// The nearest class of `error` that is listed.
-    pub fn class_of(&self, error: &Object<'_>) -> PyResult<Option<&Known>> {
+    pub fn class_of<'py>(&self, error: &Object<'py>) -> PyResult<Option<Bound<'py, Known>>> {
         let py = error.py();
         let root = py.get_type::<PyException>();
         for base in error.get_type().mro().into_iter().take_while(|base| !base.is(&root)) {
-            let module = base.getattr(intern!(py, "__module__"))?;
-            let Some(classes) = self.classes.get(package(&module)?) else { continue };
+            let module = || base.getattr(intern!(py, "__module__"));
             if let Some(known) =
-                classes.get(base.getattr(intern!(py, "__name__"))?.extract::<&str>()?)
+                look_up(&self.classes, base.cast::<PyType>()?.name()?.as_any(), module)?
             {
-                return Ok(Some(known));
+                return Ok(Some(known.cast_into()?));
             }
         }
         Ok(None)
@@ -88,29 +99,14 @@ impl Libraries {
             }
             let frame = entry.getattr(intern!(py, "tb_frame"))?;
             let function = frame.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_name"))?;
-            if let Some(packages) = self.frames.get(function.extract::<&str>()?) {
-                quietly(py, read_frame(packages, &frame, error, facts))?;
+            let module =
+                || frame.getattr(intern!(py, "f_globals"))?.get_item(intern!(py, "__name__"));
+            if let Some(reader) = quietly(py, look_up(&self.frames, &function, module))?.flatten() {
+                let variables = frame.getattr(intern!(py, "f_locals"))?;
+                Report::lend(py, facts, |report| reader.call1((error, report, variables)))?;
             }
             entry = entry.getattr(intern!(py, "tb_next"))?;
         }
         Ok(())
     }
-}
-
-fn read_frame(
-    readers: &HashMap<String, Py<PyAny>>,
-    frame: &Object<'_>,
-    error: &Object<'_>,
-    facts: &mut Facts,
-) -> PyResult<()> {
-    let py = frame.py();
-    let module = frame.getattr(intern!(py, "f_globals"))?.get_item(intern!(py, "__name__"))?;
-    let Some(reader) = readers.get(package(&module)?) else { return Ok(()) };
-    let variables = frame.getattr(intern!(py, "f_locals"))?;
-    Report::lend(py, facts, |report| reader.call1(py, (error, report, variables)))
-}
-
-fn package<'a>(module: &'a Object<'_>) -> PyResult<&'a str> {
-    let module = module.cast::<PyString>()?.to_str()?;
-    Ok(module.split_once('.').map_or(module, |(package, _)| package))
 }

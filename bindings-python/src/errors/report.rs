@@ -27,7 +27,7 @@ impl Report {
     pub(super) fn lend<'py>(
         py: Python<'py>,
         facts: &mut Facts,
-        reader: impl FnOnce(&Bound<'py, Self>) -> PyResult<Py<PyAny>>,
+        reader: impl FnOnce(&Bound<'py, Self>) -> PyResult<Object<'py>>,
     ) -> PyResult<()> {
         let report = Bound::new(py, Self(*facts))?;
         quietly(py, reader(&report))?;

@@ -55,7 +55,7 @@ impl Request {
                 !value.is_empty() && !lists(unless, value)
             })
         };
-        let reads = lists("GET HEAD OPTIONS TRACE QUERY", method.as_ref());
+        let reads = Self::only_reads(&method);
         Self {
             has_effect: !reads && !lists("PUT DELETE", method.as_ref()),
             conditional: !reads && CONDITIONS.iter().any(|name| has(name, "")),
@@ -63,6 +63,11 @@ impl Request {
             sdk_retry: has("x-stainless-retry-count", "0"),
             ..Self::GET
         }
+    }
+
+    /// Whether `method` changes nothing, so that an error which shows it has shown nothing of note.
+    pub fn only_reads(method: impl AsRef<[u8]>) -> bool {
+        lists("GET HEAD OPTIONS TRACE QUERY", method.as_ref())
     }
 
     /// Whether applying it twice is harmless, and gives the same answer.

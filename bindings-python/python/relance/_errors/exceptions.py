@@ -62,3 +62,16 @@ class BulkheadFull(Exception):
 
     def __str__(self) -> str:
         return "the bulkhead has no free slot"
+
+
+class RateLimited(Exception):
+    """The rate limit refused the call. Its turn was `retry_after` seconds off, if that is known."""
+
+    __module__ = "relance"
+
+    def __init__(self, retry_after: float | None = None) -> None:
+        super().__init__(retry_after)
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return "the rate limit has no turn for this call in time"
