@@ -58,6 +58,7 @@ impl Engine {
             budget_key,
             breaker: self.breaker.as_ref().map(|breaker| &breaker.get().shared),
             bulkhead: self.bulkhead.as_ref().map(|bulkhead| &bulkhead.get().0),
+            ..Default::default()
         }
     }
 }

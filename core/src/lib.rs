@@ -64,6 +64,8 @@ mod time;
 
 pub use errors::Reason;
 #[cfg(feature = "std")]
-pub use guards::shared::{Breaker, BreakerBuilder, Budget, Bulkhead, Hedge};
+pub use guards::shared::{
+    Breaker, BreakerBuilder, Budget, Bulkhead, Hedge, RateLimit, RateLimitBuilder,
+};
 pub use host::*;
 pub use settings::{Backoff, Jitter, SettingError};

@@ -44,5 +44,5 @@ pub use crate::errors::*;
 pub use crate::guards::*;
 pub use crate::observe::*;
 pub use crate::settings::{
-    BreakerSettings, Draft, Naming, Setting, Settings, Value, unknown_setting,
+    BreakerSettings, Draft, Naming, RateLimitSettings, Setting, Settings, Value, unknown_setting,
 };

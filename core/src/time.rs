@@ -28,6 +28,14 @@ pub(crate) fn to_millis(nanos: Nanos) -> f64 {
     nanos as f64 / MILLISECOND as f64
 }
 
+pub(crate) fn from_seconds(seconds: f64) -> Nanos {
+    from_millis(seconds * 1000.0)
+}
+
+pub(crate) fn seconds(nanos: Nanos) -> f64 {
+    nanos as f64 * 1e-9
+}
+
 /// `length` times `factor`, saturating at [`LONGEST`].
 pub(crate) fn scale(length: Nanos, factor: f64) -> Nanos {
     // Zero times infinity is NaN, which the cast turns into the right answer: 0.

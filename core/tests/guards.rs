@@ -45,6 +45,7 @@ impl Rig {
             budget: Some(&mut self.budget),
             breaker: Some(&mut self.breaker),
             bulkhead: Some(&mut self.bulkhead),
+            ..Default::default()
         }
     }
 

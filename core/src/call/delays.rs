@@ -72,16 +72,13 @@ impl Delays {
         draw(self.random(settings, seed), 0, window)
     }
 
-    /// How much longer the policy would have let this call sleep anyway, with `extra` on top.
-    pub(super) fn patience(&self, settings: &Settings, extra: Nanos) -> Nanos {
+    /// How much longer the policy would have let this call sleep anyway.
+    pub(super) fn patience(&self, settings: &Settings) -> Nanos {
         let Some(attempts) = settings.attempts() else { return Nanos::MAX };
         let summed = (attempts - 1).min(SUMMED_DELAYS);
         let first: Nanos = (1..=summed).map(|retry| settings.plain_delay(retry)).sum();
         let rest = f64::from(attempts - 1 - summed) * settings.plain_delay(SUMMED_DELAYS) as f64;
-        (first + extra)
-            .saturating_add(rest as Nanos)
-            .saturating_add(self.hinted)
-            .saturating_sub(self.waited)
+        first.saturating_add(rest as Nanos).saturating_add(self.hinted).saturating_sub(self.waited)
     }
 }
 

@@ -25,6 +25,7 @@ impl Call {
         if !self.is_flying(attempt) {
             return;
         }
+        self.end_turn(attempt, Some(&failure), cx);
         let Some(failure) = self.lose_race(attempt, failure, cx) else { return };
         (self.failure, self.stopped_by_inner) = (failure, stopped_by_inner);
         if self.start.request.is_none() {

@@ -2,6 +2,7 @@
 
 use core::time::Duration;
 
+use super::admission::Queueing;
 use super::delays::Delays;
 use super::hedging::Hedging;
 use super::nesting::{Inner, Report, Tie};
@@ -43,6 +44,7 @@ pub struct Call {
     pub(super) stopped_by_inner: bool,
     pub(super) cancelled_in_flight: bool,
     pub(super) hedging: Hedging,
+    pub(super) queueing: Queueing,
     pub(super) news: News,
 }
 
@@ -63,6 +65,7 @@ pub(super) enum Stage {
     Retrying { wait: Nanos },
     Announced { wait: Nanos, at: Nanos },
     Sleeping { wait: Nanos },
+    Parked { timer: Option<Nanos> },
     GivingUp(Reason),
     Ended(Ending),
 }
@@ -74,6 +77,7 @@ pub(super) struct News {
     pub(super) dry_spell: bool,
     pub(super) circuit: Option<Circuit>,
     pub(super) hedge: Option<Event>,
+    pub(super) pace: Option<(Event, Level)>,
 }
 
 /// All that one step works with.
@@ -118,6 +122,7 @@ impl Call {
             stopped_by_inner: false,
             cancelled_in_flight: false,
             hedging: Hedging::default(),
+            queueing: Queueing::default(),
             news: News::default(),
         }
     }
@@ -155,8 +160,9 @@ impl Call {
             (Stage::Reading { .. }, Input::BodyRead(revised)) => self.judge(revised, cx),
             (Stage::AskingPredicate, Input::Predicate(answer)) => self.hear(answer, cx),
             (Stage::AskingBackoff, Input::Backoff(delay)) => self.delay(Some(nanos(delay)), cx),
-            (Stage::Sleeping { .. }, Input::Timer) => self.admit(cx),
-            (Stage::Sleeping { .. }, Input::BodyLost) => {
+            (Stage::Sleeping { .. }, Input::Timer)
+            | (Stage::Parked { .. }, Input::Timer | Input::Woken) => self.admit(cx),
+            (Stage::Sleeping { .. } | Stage::Parked { .. }, Input::BodyLost) => {
                 self.give_up(Reason::BodyNotReplayable, cx)
             }
             _ => {}
@@ -186,6 +192,8 @@ impl Call {
             Some(Action::Abort(attempt))
         } else if let Some(event) = news.hedge.take() {
             Some(Action::Emit(event, Level::Debug))
+        } else if let Some((event, level)) = news.pace.take() {
+            Some(Action::Emit(event, level))
         } else if core::mem::take(&mut news.dry_spell) {
             Some(Action::Emit(Event::DrySpell, Level::Warning))
         } else {
@@ -215,6 +223,7 @@ impl Call {
                 Action::Sleep(duration(left))
             }
             Stage::Sleeping { wait } => Action::Sleep(duration(wait)),
+            Stage::Parked { timer } => Action::Park(timer.map(duration)),
             Stage::GivingUp(reason) => {
                 self.stage = Stage::Ended(Ending::GaveUp(reason));
                 // A first 404 is the caller's business, and a guard's refusals would flood the log.
@@ -239,6 +248,7 @@ impl Call {
 
     fn succeed(&mut self, attempt: u32, cx: &mut Context<'_, impl Guards, impl Host>) {
         if self.is_flying(attempt) {
+            self.end_turn(attempt, None, cx);
             self.end_race(attempt, cx);
             self.land(attempt, Outcome::Success, cx);
             self.failure.hint = None;
@@ -248,12 +258,14 @@ impl Call {
 
     fn cancel(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) {
         self.cancelled_in_flight = matches!(self.stage, Stage::Flying);
+        self.stop_queueing(cx);
         let was_sent = self.stage != Stage::Admitted;
         self.land_all(if was_sent { Outcome::Cancelled } else { Outcome::Neutral }, cx);
         (self.stage, self.news) = (Stage::Ended(Ending::Interrupted), News::default());
     }
 
     pub(super) fn give_up(&mut self, reason: Reason, cx: &mut Context<'_, impl Guards, impl Host>) {
+        self.lose(reason, cx);
         cx.host.count(Count::GiveUps(reason), 1);
         self.stage = Stage::GivingUp(reason);
     }
@@ -341,6 +353,7 @@ impl Call {
     /// The figures for events and for `retry_info`.
     pub fn info(&self) -> Info {
         let waited = duration(self.delays.waited);
-        Info { attempts: self.made, waited, retry_after: self.failure.hint }
+        let (queued, rate) = (duration(self.queueing.total), self.queueing.rate);
+        Info { attempts: self.made, waited, retry_after: self.failure.hint, queued, rate }
     }
 }

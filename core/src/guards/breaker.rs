@@ -39,6 +39,15 @@ impl Circuit {
             Self::ForcedOpen => "forced_open",
         }
     }
+
+    /// The one that admits less. A breaker with a state for each origin shows the worst.
+    #[must_use]
+    pub const fn worse(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Closed, _) | (_, Self::ForcedOpen) | (Self::HalfOpen, Self::Open) => other,
+            _ => self,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,13 +83,18 @@ pub struct BreakerState {
     probes_admitted: u32,
     probes_passed: u32,
     probe_expiries: u32,
+    last_used: Nanos,
 }
 
 impl BreakerState {
     /// A closed breaker. `seed` spreads its open times. See [`BreakerState`].
     pub fn new(settings: BreakerSettings, seed: u64) -> Result<Self, SettingError> {
         settings.check()?;
-        Ok(Self {
+        Ok(Self::closed(settings, seed))
+    }
+
+    fn closed(settings: BreakerSettings, seed: u64) -> Self {
+        Self {
             settings,
             seed,
             circuit: Circuit::Closed,
@@ -92,7 +106,28 @@ impl BreakerState {
             probes_admitted: 0,
             probes_passed: 0,
             probe_expiries: 0,
-        })
+            last_used: 0,
+        }
+    }
+
+    /// A state for one more origin: closed, unless this one is forced open.
+    #[must_use]
+    pub fn sibling(&self) -> Self {
+        let is_forced = self.circuit == Circuit::ForcedOpen;
+        let circuit = if is_forced { self.circuit } else { Circuit::Closed };
+        Self { circuit, ..Self::closed(self.settings, self.seed) }
+    }
+
+    /// Whether an origin's state has gone unused for so long that it can be forgotten.
+    pub fn is_at_rest(&self, now: Duration) -> bool {
+        let has_failed = self.circuit != Circuit::Closed || self.consecutive_failures > 0;
+        let memory = if has_failed { self.settings.max_open_for() } else { 0 };
+        nanos(now) >= self.last_used.max(self.until) + self.settings.window + memory
+    }
+
+    #[cfg(feature = "std")]
+    pub(super) fn last_used(&self) -> Duration {
+        crate::time::duration(self.last_used)
     }
 
     /// The state after its last change. A host compares it around an update to report changes.
@@ -138,6 +173,7 @@ impl BreakerState {
 
     /// A refusal carries the open time left.
     pub(super) fn enter(&mut self, now: Nanos) -> Result<Pass, Option<Nanos>> {
+        self.last_used = now;
         match self.circuit {
             Circuit::Closed => {}
             Circuit::ForcedOpen => return Err(None),
@@ -166,6 +202,7 @@ impl BreakerState {
     }
 
     pub(super) fn record(&mut self, pass: Pass, outcome: Outcome, now: Nanos) {
+        self.last_used = now;
         if pass.generation != self.generation {
             return;
         }

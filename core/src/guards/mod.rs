@@ -1,14 +1,20 @@
 //! What calls share, and ask before each attempt.
 
+mod allowance;
 mod breaker;
 pub(crate) mod budget;
 mod budget_table;
 mod bulkhead;
 mod hedge;
 mod latencies;
-mod permit;
+mod learner;
+pub(crate) mod line;
+pub(crate) mod permit;
+pub(crate) mod rate_limit;
+mod reach;
 #[cfg(feature = "std")]
 pub(crate) mod shared;
+pub(crate) mod turns;
 mod window;
 
 pub use breaker::{BreakerState, Circuit};
@@ -16,6 +22,9 @@ pub use budget::BudgetState;
 pub use budget_table::BudgetTable;
 pub use bulkhead::BulkheadState;
 pub use hedge::{HedgeState, HedgeTable};
-pub use permit::{Guards, LocalGuards, Permit, Refusal};
+pub use line::{Line, Ticket};
+pub use permit::{Permit, Refusal};
+pub use rate_limit::{MOST_RATE_LIMITS, RateLimitState};
+pub use reach::{Guards, LocalGuards};
 #[cfg(feature = "std")]
 pub use shared::{SharedGuards, fresh_seed, monotonic_now};

@@ -1,100 +1,34 @@
-//! The budget, the breaker and the bulkhead around one attempt, in their fixed order.
+//! The guards around one attempt, in their fixed order.
 
 use core::time::Duration;
 
 use super::breaker::Pass;
 use super::budget::Charge;
 use super::bulkhead::Slot;
-use super::{BreakerState, BudgetState, BulkheadState, Circuit};
+use super::line::Waiter;
+use super::rate_limit::Ended;
+use super::turns::{self, BULKHEAD, Turn};
+use super::{BreakerState, Circuit, Guards};
 use crate::errors::{Outcome, Reason};
-use crate::time::{duration, nanos};
+use crate::time::{Nanos, duration, nanos};
 
-/// How a host reaches the state that its calls share. Each method runs `update` on that state, or
-/// gives `None` if the call has no such guard. `()` has none.
-///
-/// ```
-/// use relance::machine::Guards;
-///
-/// assert_eq!(().bulkhead(|bulkhead| bulkhead.in_flight()), None);
-/// ```
-pub trait Guards {
-    /// Whether a first attempt's success could change the budget. If not, it costs no clock read
-    /// and no lock.
-    fn budget_is_low(&self) -> bool {
-        false
-    }
+/// Why an attempt does not start now.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Stop {
+    /// It stands in a line, with this timer.
+    Wait(Option<Nanos>),
+    Refused(Refusal),
+    /// Another thread took the turn that it was offered.
+    Again,
+}
 
-    /// Whether there is a budget, which needs the clock on every retry.
-    fn has_budget(&self) -> bool {
-        false
-    }
-
-    /// Whether there is a breaker, which needs the clock on every attempt.
-    fn has_breaker(&self) -> bool {
-        false
-    }
-
-    /// Runs `update` on the budget.
-    fn budget<R>(
-        &mut self,
-        _now: Duration,
-        _update: impl FnOnce(&mut BudgetState) -> R,
-    ) -> Option<R> {
-        None
-    }
-
-    /// Runs `update` on the breaker.
-    fn breaker<R>(&mut self, _update: impl FnOnce(&mut BreakerState) -> R) -> Option<R> {
-        None
-    }
-
-    /// Runs `update` on the bulkhead.
-    fn bulkhead<R>(&mut self, _update: impl FnOnce(&mut BulkheadState) -> R) -> Option<R> {
-        None
+impl Stop {
+    pub(super) const fn refused(reason: Reason, retry_after: Option<Duration>) -> Self {
+        Self::Refused(Refusal { reason, retry_after })
     }
 }
 
-impl Guards for () {}
-
-/// Guards borrowed through `&mut`, for one thread or no operating system. See the
-/// [module's example](super).
-#[derive(Debug, Default)]
-pub struct LocalGuards<'a> {
-    /// The retry budget.
-    pub budget: Option<&'a mut BudgetState>,
-    /// The circuit breaker.
-    pub breaker: Option<&'a mut BreakerState>,
-    /// The limit on attempts in flight.
-    pub bulkhead: Option<&'a mut BulkheadState>,
-}
-
-impl Guards for LocalGuards<'_> {
-    fn budget_is_low(&self) -> bool {
-        self.budget.as_ref().is_some_and(|budget| !budget.is_full())
-    }
-
-    fn has_budget(&self) -> bool {
-        self.budget.is_some()
-    }
-
-    fn has_breaker(&self) -> bool {
-        self.breaker.is_some()
-    }
-
-    fn budget<R>(&mut self, _: Duration, update: impl FnOnce(&mut BudgetState) -> R) -> Option<R> {
-        self.budget.as_deref_mut().map(update)
-    }
-
-    fn breaker<R>(&mut self, update: impl FnOnce(&mut BreakerState) -> R) -> Option<R> {
-        self.breaker.as_deref_mut().map(update)
-    }
-
-    fn bulkhead<R>(&mut self, update: impl FnOnce(&mut BulkheadState) -> R) -> Option<R> {
-        self.bulkhead.as_deref_mut().map(update)
-    }
-}
-
-/// The breaker or the bulkhead would not let an attempt start.
+/// A guard would not let an attempt start.
 ///
 /// ```
 /// use relance::{Reason, machine::{BulkheadState, LocalGuards, Permit}};
@@ -108,9 +42,9 @@ impl Guards for LocalGuards<'_> {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Refusal {
-    /// [`Reason::CircuitOpen`] or [`Reason::BulkheadFull`].
+    /// [`Reason::CircuitOpen`], [`Reason::RateLimited`] or [`Reason::BulkheadFull`].
     pub reason: Reason,
-    /// How long the breaker stays open, unless it was forced open.
+    /// How long the breaker stays open, unless it was forced open, or when the turn would come.
     pub retry_after: Option<Duration>,
 }
 
@@ -122,11 +56,12 @@ pub struct Permit {
     charge: Charge,
     pass: Option<Pass>,
     slot: Option<Slot>,
+    pub(crate) turn: Option<Turn>,
 }
 
 impl Permit {
     /// What [`Permit::first`] gives when there is neither a breaker nor a bulkhead.
-    pub const UNGUARDED: Self = Self { charge: Charge::First, pass: None, slot: None };
+    pub const UNGUARDED: Self = Self { charge: Charge::First, pass: None, slot: None, turn: None };
 
     /// Asks the breaker and the bulkhead for a call's first attempt. It reads `clock` only if
     /// there is a breaker. See [`Refusal`].
@@ -149,7 +84,7 @@ impl Permit {
         Self::acquire_noting(guards, charge, now, &mut None)
     }
 
-    /// Sets `changed` if this moves the breaker to a new state.
+    /// Takes what is free, or nothing. Sets `changed` if this moves the breaker to a new state.
     #[inline]
     pub(crate) fn acquire_noting(
         guards: &mut impl Guards,
@@ -157,12 +92,37 @@ impl Permit {
         now: Duration,
         changed: &mut Option<Circuit>,
     ) -> Result<Self, Refusal> {
-        let mut permit = Self { charge, ..Self::UNGUARDED };
-        match permit.enter(guards, now, changed) {
-            Ok(()) => Ok(permit),
-            Err(refusal) => {
-                permit.settle(guards, Outcome::Neutral, || now);
-                Err(refusal)
+        Self::ask(guards, charge, &mut Waiter::default(), nanos(now), changed).map_err(|stop| {
+            Self::charged(charge).settle(guards, Outcome::Neutral, || now);
+            match stop {
+                Stop::Refused(refusal) => refusal,
+                _ => Refusal { reason: Reason::RateLimited, retry_after: None },
+            }
+        })
+    }
+
+    pub(crate) const fn charged(charge: Charge) -> Self {
+        Self { charge, ..Self::UNGUARDED }
+    }
+
+    /// Takes the breaker's pass, the turns and the slot together, or none of them. The caller owes
+    /// the budget `charge` until it has a permit.
+    #[inline]
+    pub(crate) fn ask(
+        guards: &mut impl Guards,
+        charge: Charge,
+        waiter: &mut Waiter,
+        now: Nanos,
+        changed: &mut Option<Circuit>,
+    ) -> Result<Self, Stop> {
+        loop {
+            let mut permit = Self::UNGUARDED;
+            let Err(stop) = permit.enter(guards, waiter, now, changed) else {
+                return Ok(Self { charge, ..permit });
+            };
+            permit.settle_noting(guards, Outcome::Neutral, duration(now), changed);
+            if !matches!(stop, Stop::Again) {
+                return Err(stop);
             }
         }
     }
@@ -171,17 +131,30 @@ impl Permit {
     fn enter(
         &mut self,
         guards: &mut impl Guards,
-        now: Duration,
+        waiter: &mut Waiter,
+        now: Nanos,
         changed: &mut Option<Circuit>,
-    ) -> Result<(), Refusal> {
-        let pass = watch_breaker(guards, changed, |breaker| breaker.enter(nanos(now))).transpose();
-        self.pass = pass.map_err(|left| Refusal {
-            reason: Reason::CircuitOpen,
-            retry_after: left.map(duration),
-        })?;
-        let full = Refusal { reason: Reason::BulkheadFull, retry_after: None };
-        self.slot = guards.bulkhead(|bulkhead| bulkhead.enter().ok_or(full)).transpose()?;
-        Ok(())
+    ) -> Result<(), Stop> {
+        let pass = watch_breaker(guards, changed, |breaker| breaker.enter(now)).transpose();
+        self.pass = pass.map_err(|left| Stop::refused(Reason::CircuitOpen, left.map(duration)))?;
+        let limits = turns::count(guards);
+        if limits == 1 && !guards.has_bulkhead() {
+            self.turn = Some(waiter.take_only_turn(guards, now)?);
+            return Ok(());
+        }
+        if limits > 0 {
+            waiter.ask_limits(guards, now)?;
+        }
+        let slot = guards.bulkhead_line(|bulkhead, line| bulkhead.ask(line, waiter, now));
+        let slot = waiter.heed(guards, (BULKHEAD, u16::MAX), slot.transpose(), now);
+        // A refusal uses up the turn, or one full moment would turn the whole line away.
+        let has_turn =
+            slot.is_ok() || (matches!(slot, Err(Stop::Refused(_))) && waiter.has_waited());
+        self.slot = slot.unwrap_or(None);
+        if limits > 0 && has_turn {
+            self.turn = Some(waiter.take_turns(guards, now)?);
+        }
+        slot.map(drop)
     }
 
     /// Gives everything back and records how the attempt ended. It reads `clock` only if the
@@ -215,7 +188,10 @@ impl Permit {
         changed: &mut Option<Circuit>,
     ) {
         if let Some(slot) = self.slot {
-            guards.bulkhead(|bulkhead| bulkhead.leave(slot));
+            guards.bulkhead_line(|bulkhead, line| bulkhead.leave(line, slot));
+        }
+        if let Some(turn) = self.turn {
+            turn.record(guards, Ended::UNSENT, turn.sent());
         }
         let moves_budget = match self.charge {
             Charge::First => outcome == Outcome::Success && guards.budget_is_low(),

@@ -25,27 +25,66 @@ const EPOCH_MILLISECONDS: f64 = 1e12;
 /// assert_eq!(wait, Some(core::time::Duration::from_millis(1500)));
 /// ```
 pub fn hint<V: AsRef<[u8]>>(
-    mut header: impl FnMut(&'static str) -> Option<V>,
+    header: impl FnMut(&'static str) -> Option<V>,
     wall_clock: Duration,
 ) -> Option<Duration> {
+    let mut headers = Headers::new(header, wall_clock);
     let millis = ["retry-after-ms", "x-ms-retry-after-ms"]
         .iter()
-        .find_map(|name| read(header(name), |value| longest(value, &mut |text| text.number())))
-        .or_else(|| Some(seconds(&mut header, wall_clock.as_secs_f64())? * 1000.0))?;
+        .find_map(|name| read(headers.get(name), |value| longest(value, &mut |text| text.number())))
+        .or_else(|| Some(headers.seconds()? * 1000.0))?;
     Some(duration(from_millis(millis)))
 }
 
-fn seconds<V: AsRef<[u8]>>(
-    header: &mut impl FnMut(&'static str) -> Option<V>,
+/// A response's headers.
+pub(super) struct Headers<F> {
+    header: F,
     wall_clock: f64,
-) -> Option<f64> {
-    waits(header, "retry-after", false, wall_clock)
-        .or_else(|| read(header("ratelimit"), rate_limit))
-        .or_else(|| {
-            let mut zero = |text: &mut Cursor<'_>| text.number().filter(|&left| left == 0.0);
-            read(header("x-ratelimit-remaining"), |value| longest(value, &mut zero))?;
-            waits(header, "x-ratelimit-reset", true, wall_clock)
+}
+
+impl<V: AsRef<[u8]>, F: FnMut(&'static str) -> Option<V>> Headers<F> {
+    pub(super) fn new(header: F, wall_clock: Duration) -> Self {
+        Self { header, wall_clock: wall_clock.as_secs_f64() }
+    }
+
+    pub(super) fn get(&mut self, name: &'static str) -> Option<V> {
+        (self.header)(name)
+    }
+
+    fn seconds(&mut self) -> Option<f64> {
+        self.wait("retry-after", false).map(|(wait, _)| wait).or_else(|| {
+            let quotas = self.quotas();
+            [quotas.requests, quotas.tokens]
+                .iter()
+                .filter_map(|it| it.as_ref()?.wait())
+                .reduce(f64::max)
         })
+    }
+
+    /// The wait in a header that holds seconds to wait or times to wait for, and whether it held a
+    /// time. A reset may also be seconds since 1970, or have units.
+    pub(super) fn wait(&mut self, name: &'static str, is_reset: bool) -> Option<(f64, bool)> {
+        let (value, wall_clock) = (self.get(name), self.wall_clock);
+        // The server's own clock cancels the skew between its dates and ours.
+        let mut sent = || read(self.get("date"), |value| date(&mut Cursor(value), wall_clock));
+        let mut known_now = None;
+        let mut now = || *known_now.get_or_insert_with(|| sent().unwrap_or(wall_clock));
+        let mut wait = |text: &mut Cursor<'_>| {
+            let start = *text;
+            let number = if is_reset { text.seconds() } else { text.number() };
+            match number.filter(|_| { *text }.ends_item()) {
+                Some(epoch @ EPOCH_MILLISECONDS..) if is_reset => Some(epoch / 1000.0 - now()),
+                Some(epoch @ EPOCH_SECONDS..) if is_reset => Some(epoch - now()),
+                Some(seconds) => Some(seconds),
+                None => {
+                    *text = start;
+                    Some(date(text, wall_clock)? - now())
+                }
+            }
+        };
+        let wait = read(value, |value| longest(value, &mut wait)).filter(|&wait| wait >= 0.0)?;
+        Some((wait, known_now.is_some()))
+    }
 }
 
 pub(super) fn read<T>(
@@ -58,7 +97,10 @@ pub(super) fn read<T>(
 }
 
 /// The largest item of a comma-separated list that `item` reads whole.
-fn longest(value: &[u8], item: &mut dyn FnMut(&mut Cursor<'_>) -> Option<f64>) -> Option<f64> {
+pub(super) fn longest(
+    value: &[u8],
+    item: &mut dyn FnMut(&mut Cursor<'_>) -> Option<f64>,
+) -> Option<f64> {
     let mut text = Cursor(value);
     let mut longest = None;
     while !text.0.is_empty() {
@@ -73,50 +115,4 @@ fn longest(value: &[u8], item: &mut dyn FnMut(&mut Cursor<'_>) -> Option<f64>) -
         }
     }
     longest
-}
-
-/// The wait in a header that holds seconds to wait, or dates to wait for.
-fn waits<V: AsRef<[u8]>>(
-    header: &mut impl FnMut(&'static str) -> Option<V>,
-    name: &'static str,
-    may_be_epoch: bool,
-    wall_clock: f64,
-) -> Option<f64> {
-    let value = header(name);
-    // The server's own clock cancels the skew between its dates and ours.
-    let mut sent = || read(header("date"), |value| date(&mut Cursor(value), wall_clock));
-    let mut known_now = None;
-    let mut now = || *known_now.get_or_insert_with(|| sent().unwrap_or(wall_clock));
-    let mut wait = |text: &mut Cursor<'_>| {
-        let start = *text;
-        match text.number().filter(|_| { *text }.ends_item()) {
-            Some(epoch @ EPOCH_MILLISECONDS..) if may_be_epoch => Some(epoch / 1000.0 - now()),
-            Some(epoch @ EPOCH_SECONDS..) if may_be_epoch => Some(epoch - now()),
-            Some(seconds) => Some(seconds),
-            None => {
-                *text = start;
-                Some(date(text, wall_clock)? - now())
-            }
-        }
-    };
-    read(value, |value| longest(value, &mut wait)).filter(|&wait| wait >= 0.0)
-}
-
-/// `"name";r=0;t=30` for each quota, or the older `limit=9, remaining=0, reset=30`.
-fn rate_limit(value: &[u8]) -> Option<f64> {
-    let quotas = value.split(|&byte| byte == b',');
-    let resets = quotas.filter_map(|quota| exhausted(quota, b';', b"r", b"t"));
-    resets.reduce(f64::max).or_else(|| exhausted(value, b',', b"remaining", b"reset"))
-}
-
-fn exhausted(fields: &[u8], separator: u8, remaining: &[u8], reset: &[u8]) -> Option<f64> {
-    let number = |name: &[u8]| {
-        fields.split(|&byte| byte == separator).find_map(|field| {
-            let mut text = Cursor(field.trim_ascii());
-            let named = text.word().eq_ignore_ascii_case(name);
-            text.skip_spaces();
-            (named && text.eat(b'=')).then(|| longest(text.0, &mut |text| text.number()))?
-        })
-    };
-    number(reset).filter(|_| number(remaining) == Some(0.0))
 }

@@ -16,10 +16,13 @@
 mod date;
 pub mod download;
 mod hint;
+mod quota;
 mod rules;
 mod statuses;
 mod text;
 
 pub use hint::{HEADER_LIMIT, hint};
+pub(crate) use quota::Quota;
+pub use quota::{CREDENTIAL_HEADERS, Quotas, quotas};
 pub use rules::{ERROR_BODY_LIMIT, Fault, IDEMPOTENCY_KEY, Request};
 pub use statuses::{FIRST_ERROR_STATUS, Statuses};

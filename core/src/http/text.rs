@@ -34,6 +34,22 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// A number of seconds, or a duration as Go writes it: `20ms`, `1.5s`, `6m0s`.
+    pub(super) fn seconds(&mut self) -> Option<f64> {
+        const UNITS: [(&[u8], f64); 5] =
+            [(b"", 1.0), (b"ms", 1e-3), (b"s", 1.0), (b"m", 60.0), (b"h", 3600.0)];
+        let mut sum = None;
+        while let Some(number) = self.number() {
+            let word = self.word();
+            let (_, unit) = UNITS.iter().find(|(name, _)| word.eq_ignore_ascii_case(name))?;
+            sum = Some(sum.unwrap_or(0.0) + number * unit);
+            if word.is_empty() {
+                break;
+            }
+        }
+        sum
+    }
+
     /// Whether only spaces stand before the end, or before the comma of a doubled header.
     pub(super) fn ends_item(&mut self) -> bool {
         self.skip_spaces();

@@ -20,6 +20,11 @@ pub enum Event {
     HedgeWon,
     /// A copy was due, and is not sent.
     HedgeHeld,
+    /// An attempt is about to be sent, after this long in line for its turn or its slot.
+    Queued(Duration),
+    /// A call without a `rate_limit` was lost to 429s. The first such call of a spell reports it,
+    /// and the log says how to add one.
+    Throttled,
 }
 
 impl Event {
@@ -33,6 +38,8 @@ impl Event {
             Self::Hedge => "hedge",
             Self::HedgeWon => "hedge_won",
             Self::HedgeHeld => "hedge_held",
+            Self::Queued(_) => "queued",
+            Self::Throttled => "throttled",
         }
     }
 }
@@ -49,7 +56,7 @@ pub enum Level {
 }
 
 /// How a call has gone so far.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Info {
     /// The attempts made, hedges included: 0 if a guard refused the first.
@@ -58,4 +65,8 @@ pub struct Info {
     pub waited: Duration,
     /// The last hint, or how long the guard that refused the first attempt stays shut.
     pub retry_after: Option<Duration>,
+    /// The time spent in line for turns and slots.
+    pub queued: Duration,
+    /// How many such calls a second were admitted when it last stood in line, if that is known.
+    pub rate: Option<f64>,
 }

@@ -12,6 +12,11 @@ pub(crate) enum Problem {
     Jitter,
     Count,
     Capacity,
+    Room,
+    Quota,
+    Burst,
+    Cost,
+    RateLimits,
     Seed,
     Factor,
     Rate,
@@ -47,6 +52,18 @@ impl Problem {
             ),
             Self::Count => (" must be a whole number from 1 to 1e9", "use one in that range"),
             Self::Capacity => (" must be a whole number from 1 to 1e6", "use one in that range"),
+            Self::Room => {
+                (" must be a whole number from 0 to 1e9", "it is how many calls may wait")
+            }
+            Self::Quota => (
+                " must be a number from 1 to 1e15",
+                "lengthen the period for a lower rate, or leave both out to learn the limit",
+            ),
+            Self::Burst => (" must be a number from 1 to 1e15", "use 1 to space calls evenly"),
+            Self::Cost => {
+                (" must be a number from 0 to 1e15", "give what the call uses of the quota")
+            }
+            Self::RateLimits => (" must be at most 8 limits", "keep the strictest"),
             Self::Seed => (" must be a whole number from 0 to 2^53 - 1", "use one in that range"),
             Self::Factor => (" must be a finite number of at least 1", "use 1 for no growth"),
             Self::Rate => (" must be above 0 and at most 1", "use 0.5 for half of the calls"),

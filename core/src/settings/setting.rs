@@ -40,6 +40,11 @@ pub enum Setting {
     Limit,
     Statuses,
     After,
+    Per,
+    Burst,
+    Queue,
+    Cost,
+    RateLimit,
 }
 
 /// How a language spells the settings.
@@ -108,6 +113,9 @@ impl Setting {
         Self::ProbeTimeout,
     ];
 
+    /// The settings of a rate limit.
+    pub const RATE_LIMIT: [Self; 4] = [Self::Limit, Self::Per, Self::Burst, Self::Queue];
+
     /// What users call it.
     ///
     /// ```
@@ -150,6 +158,11 @@ impl Setting {
             Self::Limit => ("limit", "limit"),
             Self::Statuses => ("statuses", "statuses"),
             Self::After => ("after", "afterMs"),
+            Self::Per => ("per", "perMs"),
+            Self::Burst => ("burst", "burst"),
+            Self::Queue => ("queue", "queue"),
+            Self::Cost => ("cost", "cost"),
+            Self::RateLimit => ("rate_limit", "rateLimit"),
         }
     }
 
@@ -190,6 +203,10 @@ impl Setting {
 
     pub(crate) fn count(self, value: Value<'_>) -> Result<u32, SettingError> {
         self.whole(value, (1.0, LARGEST_COUNT), Problem::Count).map(|count| count as u32)
+    }
+
+    pub(crate) fn room(self, value: Value<'_>) -> Result<u32, SettingError> {
+        self.whole(value, (0.0, LARGEST_COUNT), Problem::Room).map(|count| count as u32)
     }
 
     pub(super) fn seed(self, value: Value<'_>) -> Result<u64, SettingError> {

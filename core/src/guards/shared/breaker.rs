@@ -1,8 +1,11 @@
 use core::fmt;
+use core::hash::{BuildHasher, Hash};
 use core::time::Duration;
 use std::boxed::Box;
+use std::hash::RandomState;
 use std::sync::Arc;
 
+use super::keyed::Keyed;
 use super::sync::{Mutex, lock};
 use super::{fresh_seed, monotonic_now};
 use crate::SettingError;
@@ -11,7 +14,8 @@ use crate::machine::{BreakerSettings, BreakerState, Circuit, Setting, Value};
 type Observer = Box<dyn Fn(Circuit) + Send + Sync>;
 
 /// A circuit breaker: after too many failures it refuses attempts for a time, then lets a few
-/// probes test the dependency. Clones share it.
+/// probes test the dependency. Clones share it. It keeps one state for plain retries, and one for
+/// each origin of an HTTP client.
 ///
 /// ```
 /// use relance::{Breaker, machine::Circuit};
@@ -27,8 +31,20 @@ type Observer = Box<dyn Fn(Circuit) + Send + Sync>;
 pub struct Breaker(Arc<Inner>);
 
 struct Inner {
-    state: Mutex<BreakerState>,
+    hasher: RandomState,
+    states: Mutex<States>,
     on_change: Option<Observer>,
+}
+
+struct States {
+    plain: BreakerState,
+    keyed: Keyed<BreakerState>,
+}
+
+impl States {
+    fn worst(&self, circuit: impl Fn(&BreakerState) -> Circuit) -> Circuit {
+        self.keyed.states.values().map(&circuit).fold(circuit(&self.plain), Circuit::worse)
+    }
 }
 
 impl Breaker {
@@ -37,7 +53,7 @@ impl Breaker {
         BreakerSettings::DEFAULT.into()
     }
 
-    /// The state that an attempt would meet now. See [`Breaker`].
+    /// The state that an attempt would meet now, at the origin that fares worst. See [`Breaker`].
     pub fn state(&self) -> Circuit {
         self.state_at(monotonic_now())
     }
@@ -50,35 +66,64 @@ impl Breaker {
     /// # Ok::<(), relance::SettingError>(())
     /// ```
     pub fn state_at(&self, now: Duration) -> Circuit {
-        lock(&self.0.state).circuit_at(now)
+        lock(&self.0.states).worst(|state| state.circuit_at(now))
+    }
+
+    /// The key of an origin.
+    pub fn key(&self, origin: impl Hash) -> u64 {
+        self.0.hasher.hash_one(origin)
     }
 
     /// Refuses every attempt until [`reset`](Self::reset). See [`Breaker`].
     pub fn force_open(&self) {
-        self.update(BreakerState::force_open);
+        self.update_all(BreakerState::force_open);
     }
 
     /// Closes it and forgets every failure. See [`Breaker`].
     pub fn reset(&self) {
-        self.update(BreakerState::reset);
+        self.update_all(BreakerState::reset);
     }
 
-    pub(super) fn update<R>(&self, update: impl FnOnce(&mut BreakerState) -> R) -> R {
-        let mut state = lock(&self.0.state);
+    fn update_all(&self, update: fn(&mut BreakerState)) {
+        let mut states = lock(&self.0.states);
+        let before = states.worst(BreakerState::circuit);
+        update(&mut states.plain);
+        states.keyed.states.values_mut().for_each(update);
+        let after = states.plain.circuit();
+        drop(states);
+        self.tell(before, after);
+    }
+
+    pub(super) fn update<R>(
+        &self,
+        key: Option<u64>,
+        update: impl FnOnce(&mut BreakerState) -> R,
+    ) -> R {
+        let mut states = lock(&self.0.states);
+        let States { plain, keyed } = &mut *states;
+        let state = match key {
+            Some(key) => keyed.states.entry(key).or_insert_with(|| plain.sibling()),
+            None => plain,
+        };
         let before = state.circuit();
-        let result = update(&mut state);
-        let after = state.circuit();
-        drop(state);
+        let result = update(state);
+        let (after, now) = (state.circuit(), state.last_used());
+        keyed.sweep(now, |state| state.is_at_rest(now));
+        drop(states);
+        self.tell(before, after);
+        result
+    }
+
+    fn tell(&self, before: Circuit, after: Circuit) {
         if let Some(on_change) = self.0.on_change.as_ref().filter(|_| before != after) {
             on_change(after);
         }
-        result
     }
 }
 
 impl fmt::Debug for Breaker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let circuit = lock(&self.0.state).circuit();
+        let circuit = lock(&self.0.states).worst(BreakerState::circuit);
         f.debug_struct("Breaker").field("state", &circuit).finish_non_exhaustive()
     }
 }
@@ -217,8 +262,10 @@ impl BreakerBuilder {
     /// assert!(relance::Breaker::builder().probes(0).build().is_err());
     /// ```
     pub fn build(self) -> Result<Breaker, SettingError> {
-        let state = Mutex::new(BreakerState::new(self.settings?, fresh_seed())?);
-        Ok(Breaker(Arc::new(Inner { state, on_change: self.on_change })))
+        let plain = BreakerState::new(self.settings?, fresh_seed())?;
+        let states = Mutex::new(States { plain, keyed: Keyed::new() });
+        let inner = Inner { hasher: RandomState::new(), states, on_change: self.on_change };
+        Ok(Breaker(Arc::new(inner)))
     }
 }
 

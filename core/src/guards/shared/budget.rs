@@ -1,17 +1,20 @@
 use core::fmt;
 use core::hash::{BuildHasher, Hash};
 use core::sync::atomic::Ordering::Relaxed;
+use core::task::Waker;
 use core::time::Duration;
 use std::boxed::Box;
 use std::hash::RandomState;
 use std::sync::Arc;
 
+use super::keyed::Keyed;
+use super::line::{Lined, Wakeups};
 use super::sync::{AtomicBool, Mutex, lock};
 use crate::SettingError;
-use crate::machine::{BudgetState, BudgetTable};
+use crate::machine::{BudgetState, BudgetTable, Line, RateLimitState};
 
 /// A retry budget. Clones share it. It keeps one level for plain retries, and one for each origin
-/// of an HTTP client.
+/// of an HTTP client. It also keeps the pace at which throttled calls take turns.
 ///
 /// ```
 /// let budget = relance::Budget::default();
@@ -27,7 +30,9 @@ struct Inner {
     // most that success's credit.
     plain_is_low: AtomicBool,
     keyed_is_low: AtomicBool,
+    is_pacing: AtomicBool,
     levels: Mutex<Levels>,
+    paces: Mutex<Keyed<Lined<RateLimitState>>>,
 }
 
 struct Levels {
@@ -51,17 +56,18 @@ impl Budget {
         lock(&self.0.levels).plain.level()
     }
 
-    /// Whether the level of every key is full, so that a success need not work out its key.
+    /// Whether the level of every key is full and no call is paced, so that a success need not
+    /// work out its key or its credential.
     ///
     /// ```
     /// assert!(relance::Budget::default().is_full());
     /// ```
     #[inline]
     pub fn is_full(&self) -> bool {
-        !self.0.keyed_is_low.load(Relaxed)
+        !self.0.keyed_is_low.load(Relaxed) && !self.0.is_pacing.load(Relaxed)
     }
 
-    /// The key of an origin. The hash is secret, so that no origin can pick another's level.
+    /// The key of an origin, or of a credential. The hash is secret, so that no origin can pick another's level.
     ///
     /// ```
     /// let budget = relance::Budget::default();
@@ -71,7 +77,7 @@ impl Budget {
         self.0.hasher.hash_one(origin)
     }
 
-    /// Fills every level.
+    /// Fills every level, and forgets every pace.
     ///
     /// ```
     /// let budget = relance::Budget::default();
@@ -79,15 +85,49 @@ impl Budget {
     /// assert!(budget.is_full());
     /// ```
     pub fn reset(&self) {
+        self.forget_paces(true);
         let mut levels = lock(&self.0.levels);
         *levels = Levels { plain: self.0.full, keyed: None };
         self.0.plain_is_low.store(false, Relaxed);
         self.0.keyed_is_low.store(false, Relaxed);
     }
 
+    /// In a forked child, forgets the parent's calls.
+    pub fn after_fork(&self) {
+        self.forget_paces(false);
+    }
+
+    fn forget_paces(&self, are_woken: bool) {
+        let mut wakeups = Wakeups::default();
+        let mut paces = lock(&self.0.paces);
+        paces.states.values_mut().for_each(|pace| pace.dismiss(are_woken, &mut wakeups));
+        *paces = Keyed::new();
+        self.0.is_pacing.store(false, Relaxed);
+    }
+
     #[inline]
     pub(super) fn is_low(&self, key: Option<u64>) -> bool {
-        if key.is_some() { !self.is_full() } else { self.0.plain_is_low.load(Relaxed) }
+        let is_low = if key.is_some() { &self.0.keyed_is_low } else { &self.0.plain_is_low };
+        is_low.load(Relaxed) || self.0.is_pacing.load(Relaxed)
+    }
+
+    pub(super) fn pace<R>(
+        &self,
+        (key, create): (u64, bool),
+        (waker, now): (Option<&Waker>, Duration),
+        update: impl FnOnce(&mut RateLimitState, &mut dyn Line) -> R,
+    ) -> Option<R> {
+        if !create && !self.0.is_pacing.load(Relaxed) {
+            return None;
+        }
+        let mut wakeups = Wakeups::default();
+        let mut paces = lock(&self.0.paces);
+        paces.sweep(now, |pace| pace.waiters.is_empty() && pace.state.is_at_rest(now));
+        if create {
+            paces.states.entry(key).or_insert_with(|| Lined::new(RateLimitState::pace()));
+        }
+        self.0.is_pacing.store(!paces.states.is_empty(), Relaxed);
+        Some(paces.states.get_mut(&key)?.update(waker, &mut wakeups, update))
     }
 
     pub(super) fn update<R>(
@@ -123,6 +163,8 @@ impl From<BudgetState> for Budget {
             hasher: RandomState::new(),
             plain_is_low: AtomicBool::new(!full.is_full()),
             keyed_is_low: AtomicBool::new(false),
+            is_pacing: AtomicBool::new(false),
+            paces: Mutex::new(Keyed::new()),
             levels: Mutex::new(Levels { plain: full, keyed: None }),
         }))
     }

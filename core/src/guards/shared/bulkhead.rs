@@ -1,11 +1,13 @@
+use core::task::Waker;
 use std::sync::Arc;
 
+use super::line::{Lined, Wakeups};
 use super::sync::{Mutex, lock};
 use crate::SettingError;
-use crate::machine::BulkheadState;
+use crate::machine::{BulkheadState, Line};
 
-/// Bounds the attempts in flight, and refuses the rest at once. Clones share it. A sleeping call
-/// holds no slot.
+/// Bounds the attempts in flight, and refuses the rest unless it has a queue. Clones share it. A
+/// call that sleeps or waits holds no slot.
 ///
 /// ```
 /// let bulkhead = relance::Bulkhead::new(8)?;
@@ -13,7 +15,7 @@ use crate::machine::BulkheadState;
 /// # Ok::<(), relance::SettingError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Bulkhead(Arc<Mutex<BulkheadState>>);
+pub struct Bulkhead(Arc<Mutex<Lined<BulkheadState>>>);
 
 impl Bulkhead {
     /// A bulkhead with `limit` slots. See [`Bulkhead`].
@@ -21,17 +23,32 @@ impl Bulkhead {
         BulkheadState::new(limit.into()).map(Self::from)
     }
 
+    /// A bulkhead at which up to `queue` calls wait for a slot, first come first served.
+    ///
+    /// ```
+    /// assert_eq!(relance::Bulkhead::with_queue(8, 1000)?.waiting(), 0);
+    /// # Ok::<(), relance::SettingError>(())
+    /// ```
+    pub fn with_queue(limit: u32, queue: u32) -> Result<Self, SettingError> {
+        BulkheadState::new(limit.into())?.with_queue(queue.into()).map(Self::from)
+    }
+
+    /// How many calls wait for a slot. See [`Bulkhead::with_queue`].
+    pub fn waiting(&self) -> usize {
+        lock(&self.0).waiters.len()
+    }
+
     /// How many slots there are. See [`Bulkhead`].
     pub fn limit(&self) -> u32 {
-        lock(&self.0).limit()
+        lock(&self.0).state.limit()
     }
 
     /// How many slots are taken. See [`Bulkhead`].
     pub fn in_flight(&self) -> u32 {
-        lock(&self.0).in_flight()
+        lock(&self.0).state.in_flight()
     }
 
-    /// Frees every slot: after `fork()`, the threads that held them do not exist.
+    /// Frees every slot and forgets every waiter: after `fork()`, their threads do not exist.
     ///
     /// ```
     /// let bulkhead = relance::Bulkhead::new(8)?;
@@ -40,16 +57,26 @@ impl Bulkhead {
     /// # Ok::<(), relance::SettingError>(())
     /// ```
     pub fn reset(&self) {
-        self.update(BulkheadState::reset);
+        let mut wakeups = Wakeups::default();
+        let mut lined = lock(&self.0);
+        lined.state.reset();
+        lined.dismiss(false, &mut wakeups);
     }
 
-    pub(super) fn update<R>(&self, update: impl FnOnce(&mut BulkheadState) -> R) -> R {
-        update(&mut lock(&self.0))
+    #[inline]
+    pub(super) fn update<R>(
+        &self,
+        waker: Option<&Waker>,
+        update: impl FnOnce(&mut BulkheadState, &mut dyn Line) -> R,
+    ) -> R {
+        let mut wakeups = Wakeups::default();
+        let mut lined = lock(&self.0);
+        lined.update(waker, &mut wakeups, update)
     }
 }
 
 impl From<BulkheadState> for Bulkhead {
     fn from(state: BulkheadState) -> Self {
-        Self(Arc::new(Mutex::new(state)))
+        Self(Arc::new(Mutex::new(Lined::new(state))))
     }
 }

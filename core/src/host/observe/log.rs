@@ -27,6 +27,8 @@ pub(crate) fn event(event: Event, level: Level, call: &super::Event<'_, ()>, sub
         Event::Hedge => "hedging",
         Event::HedgeWon => "the hedge won",
         Event::HedgeHeld => "holding a hedge back",
+        Event::Queued(_) => "waited in line",
+        Event::Throttled => "lost a call to a rate limit; add `.rate_limit(RateLimit::default())`",
     };
     #[cfg(feature = "tracing")]
     {

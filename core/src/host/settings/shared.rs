@@ -45,6 +45,7 @@ impl Policy {
             budget_key: keys.budget,
             breaker: breaker.as_ref(),
             bulkhead: bulkhead.as_ref(),
+            ..SharedGuards::default()
         }
     }
 

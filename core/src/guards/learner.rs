@@ -1,0 +1,246 @@
+//! Learns a server's limit from its 429s.
+//!
+//! A 429 *closes* the limit: calls pause, and then go one at a time, as probes. When a probe is not
+//! refused, the rate becomes a little less than what got through since the closures before. From
+//! there it grows, slowly at first. Too high a rate costs a few 429s and too low a one costs time
+//! without end, so every doubt is settled upwards.
+
+use crate::time::{MILLISECOND, Nanos, SECOND, from_seconds, seconds};
+
+/// Calls a second, until the first 429.
+const FIRST_RATE: f64 = 16.0;
+/// What each turn adds to that, so that it doubles every 0.3 s.
+const FIRST_GROWTH: f64 = 2.3;
+/// The share of the measured rate at which calls go on after a closure.
+const CUT: f64 = 0.97;
+/// The rate grows by this share in a span, and by `ACCELERATION` more for each square of the spans
+/// since the last closure.
+const GROWTH: f64 = 0.03;
+const ACCELERATION: f64 = 0.05;
+/// A span is the longest of these turns, these seconds and the recent closures, which show how
+/// long the server's window is.
+const SPAN_TURNS: f64 = 30.0;
+const SHORTEST_SPAN: f64 = 1.5;
+const SPAN_DECAY: f64 = 0.97;
+/// The pause before a probe is the longer of these turns and this share of the closure so far.
+const PAUSE_TURNS: f64 = 1.0;
+const PAUSE_SHARE: f64 = 0.5;
+const LONGEST_PAUSE: f64 = 4.0;
+/// How far the attempts that do not wait can put off the next turn, in seconds.
+const DEBT: f64 = 2.0;
+/// No limit's window is taken to be longer, and no turn is.
+const LONGEST_SPAN: f64 = 60.0;
+/// Turns that a late timer missed by this much are made up for.
+const SLACK: Nanos = 10 * MILLISECOND;
+const FASTEST: f64 = 1e15;
+
+#[derive(Clone, Copy, Debug)]
+struct Closure {
+    since: Nanos,
+    /// When the last round of requests was found refused.
+    refused: Nanos,
+    until: Nanos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    /// It holds nobody back.
+    Silent,
+    /// The rate is in calls, whatever they cost, and doubles.
+    Starting,
+    Learnt,
+}
+
+/// An attempt that the server refused.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Throttle {
+    /// Unknown if it took no turn.
+    pub(super) sent: Option<Nanos>,
+    pub(super) hint: Nanos,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Learner {
+    phase: Phase,
+    /// Cost a second.
+    rate: f64,
+    /// The usual cost of a call.
+    unit: f64,
+    due: Nanos,
+    last_turn: Nanos,
+    /// The cost that got through lately, and the seconds that this took, idle time left out.
+    through: f64,
+    busy: f64,
+    last_through: Nanos,
+    /// The longest recent closure, in seconds.
+    window: f64,
+    /// The spans for which calls have gone at the full rate since the last closure.
+    age: f64,
+    closure: Option<Closure>,
+    reopened: Nanos,
+    /// How long a 429 takes to come.
+    round_trip: Nanos,
+}
+
+impl Learner {
+    pub(super) const SILENT: Self = Self {
+        phase: Phase::Silent,
+        rate: FASTEST,
+        unit: 0.0,
+        due: 0,
+        last_turn: 0,
+        through: 0.0,
+        busy: 0.0,
+        last_through: 0,
+        window: 0.0,
+        age: 0.0,
+        closure: None,
+        reopened: 0,
+        round_trip: 0,
+    };
+    pub(super) const STARTING: Self =
+        Self { phase: Phase::Starting, rate: FIRST_RATE, ..Self::SILENT };
+
+    pub(super) fn rate(&self) -> Option<f64> {
+        (self.phase == Phase::Learnt && self.rate < FASTEST).then_some(self.rate)
+    }
+
+    pub(super) fn paused_until(&self) -> Nanos {
+        self.closure.map_or(0, |closure| closure.until)
+    }
+
+    /// For how long every request has been refused.
+    pub(super) fn shut_for(&self) -> Nanos {
+        let since = |closure: Closure| closure.since.max(self.last_through);
+        self.closure.map_or(0, |closure| closure.refused.saturating_sub(since(closure)))
+    }
+
+    #[inline]
+    pub(super) fn ready_at(&self) -> Nanos {
+        match self.closure {
+            None => self.due,
+            // A success may take minutes, but a 429 comes at once.
+            Some(closure) if self.last_turn > closure.refused => {
+                closure.until.max(self.last_turn + self.round_trip * 3 / 2 + MILLISECOND)
+            }
+            Some(closure) => closure.until.max(self.due),
+        }
+    }
+
+    /// A call goes, that could have gone at `ready`.
+    #[inline]
+    pub(super) fn take(&mut self, cost: f64, ready: Nanos, has_waited: bool, now: Nanos) {
+        if let Some(closure) = self.closure.filter(|closure| self.last_turn > closure.refused) {
+            self.reopen(closure);
+        }
+        self.count(cost, ready, now);
+        self.last_turn = now;
+        if self.phase != Phase::Silent {
+            self.spend(cost, has_waited, now);
+        }
+    }
+
+    /// An attempt that took no turn has ended, and uses one up.
+    pub(super) fn use_up(&mut self, got_through: bool, now: Nanos) {
+        if got_through {
+            (self.through, self.last_through) = (self.through + 1.0, now);
+        }
+        if self.closure.is_none() {
+            self.count(0.0, self.due, now);
+            self.last_turn = now;
+            self.spend(1.0, false, now);
+            self.due = self.due.min(now + from_seconds(DEBT));
+        }
+    }
+
+    #[inline]
+    fn count(&mut self, cost: f64, ready: Nanos, now: Nanos) {
+        self.busy += seconds(now.min(ready + SLACK).saturating_sub(self.last_turn));
+        self.through += cost;
+        if cost > 0.0 {
+            self.unit += (cost - self.unit) * if self.unit > 0.0 { 0.1 } else { 1.0 };
+        }
+        self.forget_beyond(2.0 * LONGEST_SPAN);
+    }
+
+    #[inline]
+    fn forget_beyond(&mut self, memory: f64) {
+        if self.busy > memory {
+            (self.through, self.busy) = (self.through * memory / self.busy, memory);
+        }
+    }
+
+    fn spend(&mut self, cost: f64, has_waited: bool, now: Nanos) {
+        let is_starting = self.phase == Phase::Starting;
+        let length = (if is_starting { 1.0 } else { cost } / self.rate).min(LONGEST_SPAN);
+        // A rate that holds nobody back has not been put to the test.
+        let is_tested = self.closure.is_none() && (has_waited || now <= self.due + SLACK);
+        self.due = self.due.max(now.saturating_sub(SLACK)) + from_seconds(length);
+        if is_tested && is_starting {
+            self.rate += FIRST_GROWTH;
+        } else if is_tested {
+            let step = length / self.span();
+            self.age += step;
+            let growth = step * (GROWTH + ACCELERATION * self.age * self.age);
+            self.rate = (self.rate * (1.0 + growth.min(length * FIRST_GROWTH))).min(FASTEST);
+        }
+    }
+
+    fn span(&self) -> f64 {
+        (SPAN_TURNS * self.unit / self.rate).max(self.window).clamp(SHORTEST_SPAN, LONGEST_SPAN)
+    }
+
+    /// What got through in a second, if `more` seconds have passed in vain.
+    fn measured(&self, more: f64) -> f64 {
+        (self.through.max(self.unit) / (self.busy + more).max(1e-3)).max(self.unit / LONGEST_SPAN)
+    }
+
+    /// Gives whether the attempt was a probe.
+    pub(super) fn refused(&mut self, cost: f64, throttle: Throttle, now: Nanos) -> bool {
+        if self.unit == 0.0 {
+            (self.unit, self.last_turn) = (1.0, now);
+        }
+        if self.phase == Phase::Starting {
+            self.rate *= self.unit;
+        }
+        self.phase = Phase::Learnt;
+        if let Some(sent) = throttle.sent {
+            self.through = (self.through - cost).max(0.0);
+            self.round_trip = now.saturating_sub(sent).min(2 * SECOND);
+        }
+        let sent = throttle.sent;
+        let was_probe = self.closure.is_some_and(|it| sent.is_some_and(|sent| sent > it.refused));
+        // All that were sent before the first 429 came back are one round, and count once.
+        let closes = self.closure.is_none() && sent.is_none_or(|sent| sent >= self.reopened);
+        if was_probe || closes {
+            let since = self.closure.map_or(now, |closure| closure.since);
+            let age = seconds(now.saturating_sub(since.max(self.last_through)));
+            let turn = self.unit / self.measured(0.0);
+            let longest = LONGEST_PAUSE.max(age / 16.0).min(LONGEST_SPAN);
+            let pause = (PAUSE_TURNS * turn).max(PAUSE_SHARE * age).min(longest);
+            self.closure = Some(Closure { since, refused: now, until: now + from_seconds(pause) });
+        }
+        // `Retry-After` cannot say less than one second, so that tells nothing of the other calls.
+        if let Some(closure) = self.closure.as_mut().filter(|_| throttle.hint != SECOND) {
+            closure.until = closure.until.max(now + throttle.hint);
+        }
+        was_probe
+    }
+
+    /// The attempt that was sent at `sent` was not refused.
+    #[inline]
+    pub(super) fn admitted(&mut self, sent: Nanos) {
+        if let Some(closure) = self.closure.filter(|closure| sent > closure.refused) {
+            self.reopen(closure);
+        }
+    }
+
+    fn reopen(&mut self, closure: Closure) {
+        let lasted = seconds(self.last_turn.saturating_sub(closure.since));
+        self.window = (self.window * SPAN_DECAY).max(lasted).min(LONGEST_SPAN);
+        self.rate = CUT * self.measured(0.0);
+        self.forget_beyond(self.span());
+        self.due = self.last_turn + from_seconds(self.unit / self.rate);
+        (self.closure, self.reopened, self.age) = (None, self.last_turn, 0.0);
+    }
+}
