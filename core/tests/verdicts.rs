@@ -148,7 +148,7 @@ fn codes_in_words_tell_what_was_applied_and_match_whole() {
 #[test]
 fn codes_that_are_numbers_tell_what_was_applied() {
     for (vendor, codes, expected) in [
-        (Vendor::MySql, &[1205, 1040, 2003][..], UNAPPLIED),
+        (Vendor::MySql, &[1205, 3572, 1040, 2003][..], UNAPPLIED),
         (Vendor::MySql, &[1053, 2006, 2013], LOST),
         (Vendor::MySql, &[0, 111], UNKNOWN),
         (Vendor::Sqlite, &[5, 6, 517], UNAPPLIED),

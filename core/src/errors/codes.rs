@@ -133,8 +133,8 @@ const SQLSTATE: &Table = &[
 
 fn mysql(number: u32) -> Class {
     match number {
-        // A lock wait that timed out, and a deadlock.
-        1205 | 1213 => RolledBack,
+        // A stale snapshot, a lock wait that timed out, a deadlock, and a lock under NOWAIT.
+        1020 | 1205 | 1213 | 3572 => RolledBack,
         // Too many connections, and the client's "can't connect" and "unknown host".
         1040 | 1203 | 2002 | 2003 | 2005 => NotSent,
         // Shutdown, broken packets, a killed or idle session, "gone away" and "lost connection".
@@ -201,5 +201,7 @@ const PRISMA: &Table = &[
     (NotSent, "P1001 P1002 P2024 P2037"),
     (TimedOut, "P1008"),
     (Interrupted, "P1017"),
+    // A transaction that found no connection in time, or one that was used after its end.
+    (Unknown, "P2028"),
     (Permanent, "P1* P2* P3*"),
 ];

@@ -71,7 +71,9 @@ def sqlalchemy(error: Any, facts: Facts) -> None:
 def mongo(error: Any, facts: Facts) -> None:
     for label in filter(error.has_error_label, _MONGO_LABELS):
         facts.code("Mongo", label)
-    facts.code("Mongo", getattr(error, "code", None) or error.details["code"])
+    details = getattr(error, "details", None)
+    code = details.get("code") if isinstance(details, dict) else None
+    facts.code("Mongo", getattr(error, "code", code))
 
 
 def redis_connection(error: BaseException, facts: Facts) -> None:

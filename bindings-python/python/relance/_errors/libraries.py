@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 
 def _hint(error: Any, facts: Facts) -> None:
-    facts.hint(getattr(error, "after", None) or error.retry_after)
+    wait = error.after if hasattr(error, "after") else error.retry_after
+    if wait is not None:
+        facts.hint(wait)
 
 
 _CLASSES: dict[str, Classes] = {
