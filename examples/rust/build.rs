@@ -12,6 +12,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut tests = String::new();
     for page in glob::glob("../../README.md")?.chain(glob::glob("../../docs/**/*.md")?) {
         let page = page?;
+        // Its blocks need a database and a gRPC server, which `tests/drivers` has.
+        if page.ends_with("recipes.md") {
+            continue;
+        }
         let name = page.strip_prefix("../..")?.with_extension("").to_string_lossy().to_lowercase();
         let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         let text = fs::read_to_string(&page)?;

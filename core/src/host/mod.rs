@@ -22,3 +22,4 @@ pub use settings::{LazyPolicy, testing};
 pub use settings::{Policy, PolicyBuilder};
 
 pub use crate::errors::Classification;
+pub use crate::guards::Circuit;

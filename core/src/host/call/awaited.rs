@@ -1,21 +1,21 @@
-//! An async function's way into the driver.
+//! The ways into the async driver. Each leaves it out while a plain first attempt may succeed.
 
 use core::future::poll_fn;
+use core::ops::ControlFlow::{self, Break, Continue};
 use core::pin::{Pin, pin};
 use core::task::{Context, Poll};
 
-use super::driver::{Driver, Seats};
-use super::function::{Function, Setup, Verdict};
-use super::gave_up::Last;
+use super::driver::{Driver, Seats, poll_and_drop};
+use super::function::{Checked, Function, Setup, Verdict};
 use super::hooks::{Goal, Hooks};
-use super::nested::Watch;
+use super::nested::{Marks, Watch};
 use super::retry::{Lending, NeedsRun, Operation, POLLED};
 use super::timer::Sleep;
+use super::work::Work;
 use super::{Attempt, GaveUp, Retry, Timer};
-use crate::machine::Count;
-
-/// What was watched of a first attempt that began without a call, and what it gave, if it has ended.
-type First<T, E, P> = (Watch, Option<Result<T, Last<E, P>>>);
+use crate::Policy;
+use crate::host::settings::Keys;
+use crate::machine::{Count, Failure};
 
 impl<F, A, T, E: 'static, S, H, U> Future for Retry<'_, F, A, T, E, S, H, U>
 where
@@ -27,7 +27,7 @@ where
 {
     type Output = Result<T, GaveUp<E, U::Pending>>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.as_mut().project();
         let mut attempt = this.attempts.seat(0);
@@ -41,17 +41,15 @@ where
             setup.policy.count(Count::Calls, 1);
             attempt.set(Some(this.operation.begin(Attempt::FIRST)));
         }
-        let Some(Poll::Ready(returned)) = attempt.as_mut().as_pin_mut().map(|it| it.poll(cx))
-        else {
+        let Poll::Ready(returned) = poll_and_drop(attempt, cx) else {
             return if watch.saw_mark() {
                 self.drive(Some((watch, None)), cx)
             } else {
                 Poll::Pending
             };
         };
-        attempt.set(None);
         match setup.check(returned) {
-            Ok(value) if !setup.policy.wants_successes() => {
+            Ok(value) if !setup.policy.wants_success(Keys::default()) => {
                 *this.setup = None;
                 Poll::Ready(Ok(value))
             }
@@ -71,7 +69,7 @@ where
     #[inline(never)]
     fn drive(
         self: Pin<&mut Self>,
-        first: Option<First<T, E, U::Pending>>,
+        first: Option<(Watch, Option<Checked<T, E, U>>)>,
         cx: &mut Context<'_>,
     ) -> Poll<Verdict<T, E, U>> {
         let (mut this, mut won) = (self.project(), None);
@@ -80,8 +78,8 @@ where
         }
         let mut driver = this.driver.as_pin_mut().expect(POLLED);
         if let Some((watch, checked)) = first {
-            let judge = checked.map(|it| |work: &mut Function<T, E, H, U>| work.judge(1, Some(it)));
-            won = driver.as_mut().adopt(watch, judge);
+            let accepted = checked.map(|it| driver.as_mut().work().judge(1, Some(it)));
+            won = driver.as_mut().adopt(Marks::since(watch), accepted);
         }
         driver.poll(this.attempts, |_, attempt| this.operation.begin(attempt), won, cx)
     }
@@ -99,14 +97,62 @@ where
         let (Lending(state, operation), Setup { policy, timer, hooks, goal, .. }) =
             self.into_parts();
         policy.refuse_hedge("`retry_mut` lends its state to one attempt at a time");
-        let mut driver = pin!(Driver::new(policy, timer, Function::new(hooks, goal)));
+        let (mut work, mut first) = (Function::new(hooks, goal), None);
+        if policy.is_plain {
+            match plainly(policy, pin!(Some(operation.clone()(state))), &mut work).await {
+                Continue(seen) => first = Some(seen),
+                Break(verdict) => return verdict,
+            }
+        }
+        let mut driver = pin!(Driver::new(policy, timer, work));
+        let mut won = first.and_then(|(marks, it)| driver.as_mut().adopt(marks, Some(it)));
         loop {
-            let (mut attempts, state) = (pin!(Seats::EMPTY), &mut *state);
+            let (mut attempts, state) = (pin!(Seats::empty()), &mut *state);
             driver.as_mut().launch(attempts.as_mut(), |_, _| operation.clone()(state));
-            let due = poll_fn(|cx| driver.as_mut().poll_until_due(attempts.as_mut(), None, cx));
+            let due =
+                poll_fn(|cx| driver.as_mut().poll_until_due(attempts.as_mut(), won.take(), cx));
             if let Some(verdict) = due.await {
                 return verdict;
             }
         }
+    }
+}
+
+/// Runs a whole call of `work`, whose attempts `send` begins.
+#[cfg(feature = "_http")]
+pub(crate) async fn drive<W: Work, A: Future<Output = W::Returned>>(
+    policy: &Policy,
+    mut work: W,
+    mut send: impl FnMut(&mut W, Attempt) -> A,
+) -> W::Output {
+    let mut first = None;
+    if policy.is_plain && work.may_start_plainly() && !super::nested::has_limit() {
+        let attempt = pin!(Some(send(&mut work, Attempt::FIRST)));
+        match plainly(policy, attempt, &mut work).await {
+            Continue(seen) => first = Some(seen),
+            Break(output) => return output,
+        }
+    }
+    // Boxed, or every call would be as large, and as slow to move.
+    let mut driver = std::boxed::Box::pin(Driver::new(policy, super::timer::Runtime, work));
+    let mut won = first.and_then(|(marks, it)| driver.as_mut().adopt(marks, Some(it)));
+    let mut attempts = pin!(Seats::empty());
+    poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, won.take(), cx)).await
+}
+
+/// Makes a first attempt without a call. That ends the call, or else the driver adopts it.
+#[inline]
+async fn plainly<W: Work>(
+    policy: &Policy,
+    mut attempt: Pin<&mut Option<impl Future<Output = W::Returned>>>,
+    work: &mut W,
+) -> ControlFlow<W::Output, (Marks, Result<W::Value, Failure>)> {
+    policy.count(Count::Calls, 1);
+    let mut marks = Marks::NONE;
+    let ended = |cx: &mut Context<'_>| marks.watch(None, || poll_and_drop(attempt.as_mut(), cx));
+    let returned = poll_fn(ended).await;
+    match work.accept(1, Some(returned)) {
+        Ok(value) if !policy.wants_success(work.keys()) => Break(work.succeed(value)),
+        accepted => Continue((marks, accepted)),
     }
 }

@@ -1,16 +1,13 @@
 //! The blocking driver.
 
-use super::function::{Function, Setup, Verdict};
-use super::gave_up::Last;
+use super::function::{Checked, Function, Setup, Verdict};
 use super::hooks::{Goal, Hooks};
 use super::nested::{Marks, Watch};
 use super::run::Run;
 use super::work::Work;
 use super::{Attempt, GaveUp, Retry, Timer};
+use crate::host::settings::Keys;
 use crate::machine::{Action, Count, Input};
-
-/// What a first attempt that was made without a call gave, and what was watched of it.
-type First<T, E, P> = (Watch, Result<T, Last<E, P>>);
 
 impl<F, T, E: 'static, S, H, U> Retry<'_, F, Result<T, E>, T, E, S, H, U>
 where
@@ -36,7 +33,7 @@ where
         setup.policy.count(Count::Calls, 1);
         let watch = Watch::start();
         match setup.check(operation(Attempt::FIRST)) {
-            Ok(value) if !setup.policy.wants_successes() => Ok(value),
+            Ok(value) if !setup.policy.wants_success(Keys::default()) => Ok(value),
             checked => drive(operation, setup, Some((watch, checked))),
         }
     }
@@ -46,15 +43,14 @@ where
 fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
     mut operation: impl FnMut(Attempt) -> Result<T, E>,
     Setup { policy, timer, hooks, goal, .. }: Setup<'_, S, H, U>,
-    first: Option<First<T, E, U::Pending>>,
+    first: Option<(Watch, Checked<T, E, U>)>,
 ) -> Verdict<T, E, U> {
     policy.refuse_hedge("a blocking call makes one attempt at a time");
     let (mut run, mut won) = (Run::new(policy, timer, Function::new(hooks, goal)), None);
     run.inherit();
     let mut input = first.map_or(Input::Start, |(watch, checked)| {
-        let mut marks = Marks::NONE;
-        marks.take_since(watch);
-        run.land(1, |work| work.judge(1, Some(checked)), marks, &mut won)
+        let accepted = run.work.judge(1, Some(checked));
+        run.land(1, accepted, Marks::since(watch), &mut won)
     });
     loop {
         input = match run.advance(input) {
@@ -62,7 +58,8 @@ fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
                 run.work.forget(false);
                 let (mut marks, limit) = (Marks::NONE, run.limit(timeout, false));
                 let returned = marks.watch(limit, || operation(Attempt { number, timeout }));
-                run.land(number, |work| work.accept(number, Some(returned)), marks, &mut won)
+                let accepted = run.work.accept(number, Some(returned));
+                run.land(number, accepted, marks, &mut won)
             }
             Action::Sleep(delay) => {
                 run.sleep(delay);

@@ -7,7 +7,7 @@ use core::time::Duration;
 
 use pin_project_lite::pin_project;
 
-use super::nested::{Limit, Marks, Watch};
+use super::nested::{Limit, Marks};
 use super::run::Run;
 use super::work::Work;
 use super::{Attempt, Timer};
@@ -29,7 +29,10 @@ type Spare<T> = Option<Pin<std::boxed::Box<Option<T>>>>;
 type Spare<T> = Option<core::marker::PhantomData<T>>;
 
 impl<T> Seats<T> {
-    pub const EMPTY: Self = Self { first: None, second: None };
+    #[inline(always)]
+    pub fn empty() -> Self {
+        Self { first: None, second: None }
+    }
 
     #[inline]
     pub fn seat(self: Pin<&mut Self>, seat: usize) -> Pin<&mut Option<T>> {
@@ -83,19 +86,22 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
     #[inline(always)]
     pub fn new(policy: &'p Policy, timer: S, work: W) -> Self {
         let (run, flights) = (Run::new(policy, timer, work), [Flight::EMPTY, Flight::EMPTY]);
-        Self { timers: Seats::EMPTY, flights, seats_used: 1, duty: Duty::Feed(Input::Start), run }
+        Self { timers: Seats::empty(), flights, seats_used: 1, duty: Duty::Feed(Input::Start), run }
     }
 
-    /// Takes over a first attempt that began without a call. If it has ended, `accept` says how.
+    pub fn work(self: Pin<&mut Self>) -> &mut W {
+        &mut self.project().run.work
+    }
+
+    /// Takes over a first attempt that began without a call. If it has ended, `accepted` says how.
     pub fn adopt(
         self: Pin<&mut Self>,
-        watch: Watch,
-        accept: Option<impl FnOnce(&mut W) -> Result<W::Value, Failure>>,
+        marks: Marks,
+        accepted: Option<Result<W::Value, Failure>>,
     ) -> Option<W::Value> {
-        let (this, mut marks, mut won) = (self.project(), Marks::NONE, None);
-        marks.take_since(watch);
-        *this.duty = Duty::Feed(match accept {
-            Some(accept) => this.run.land(1, accept, marks, &mut won),
+        let (this, mut won) = (self.project(), None);
+        *this.duty = Duty::Feed(match accepted {
+            Some(accepted) => this.run.land(1, accepted, marks, &mut won),
             None => {
                 this.flights[0] = Flight { number: 1, limit: None, marks };
                 Input::Next
@@ -245,23 +251,20 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
                 continue;
             }
             let mut attempt = attempts.as_mut().seat(seat);
-            // Dropping is watched too: it may cut short a request that is not safe to repeat.
             let ended = flight.marks.watch(flight.limit, || {
-                let returned = match attempt.as_mut().as_pin_mut().map(|it| it.poll(cx)) {
-                    Some(Poll::Ready(returned)) => Some(returned),
-                    _ if is_late => None,
-                    _ => return Poll::Pending,
-                };
-                attempt.set(None);
-                Poll::Ready(returned)
+                match poll_and_drop(attempt.as_mut(), cx) {
+                    Poll::Pending if is_late => attempt.set(None),
+                    polled => return polled.map(Some),
+                }
+                Poll::Ready(None)
             });
             if let Poll::Ready(returned) = ended {
                 let Flight { number, marks, .. } = replace(flight, Flight::EMPTY);
                 for seat in (0..*this.seats_used).filter(|&seat| this.flights[seat].number == 0) {
                     this.timers.as_mut().seat(seat).set(None);
                 }
-                let accept = |work: &mut W| work.accept(number, returned);
-                return Poll::Ready(this.run.land(number, accept, marks, won));
+                let accepted = this.run.work.accept(number, returned);
+                return Poll::Ready(this.run.land(number, accepted, marks, won));
             }
         }
         Poll::Pending
@@ -275,14 +278,13 @@ fn has_fired(timer: Pin<&mut Option<impl Future>>, cx: &mut Context<'_>) -> bool
     timer.as_pin_mut().is_some_and(|timer| timer.poll(cx).is_ready())
 }
 
-/// Runs a whole call. `work` is made in place, since it may be large.
-#[cfg(feature = "_http")]
-pub(crate) async fn drive<W: Work, A: Future<Output = W::Returned>>(
-    policy: &Policy,
-    work: impl FnOnce() -> W,
-    mut send: impl FnMut(&mut W, Attempt) -> A,
-) -> W::Output {
-    let mut driver = core::pin::pin!(Driver::new(policy, super::timer::Runtime, work()));
-    let mut attempts = core::pin::pin!(Seats::EMPTY);
-    core::future::poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, None, cx)).await
+/// Dropping belongs to the attempt: it may cut short a request that is not safe to repeat.
+#[inline(always)]
+pub(super) fn poll_and_drop<A: Future>(
+    mut attempt: Pin<&mut Option<A>>,
+    cx: &mut Context<'_>,
+) -> Poll<A::Output> {
+    let returned = ready!(attempt.as_mut().as_pin_mut().map_or(Poll::Pending, |it| it.poll(cx)));
+    attempt.set(None);
+    Poll::Ready(returned)
 }

@@ -16,6 +16,9 @@ use crate::machine::{Class, Facts, Failure, Report, Start};
 
 pub(super) type Verdict<T, E, U> = Result<T, GaveUp<E, <U as Goal<T>>::Pending>>;
 
+/// What an attempt gave, once the goal has seen it.
+pub(super) type Checked<T, E, U> = Result<T, Last<E, <U as Goal<T>>::Pending>>;
+
 /// All that a call is given besides its operation.
 pub(super) struct Setup<'p, S, H, U> {
     pub policy: &'p Policy,
@@ -34,7 +37,7 @@ impl<S, H, U> Setup<'_, S, H, U> {
     }
 
     #[inline]
-    pub fn check<T, E>(&mut self, returned: Result<T, E>) -> Result<T, Last<E, U::Pending>>
+    pub fn check<T, E>(&mut self, returned: Result<T, E>) -> Checked<T, E, U>
     where
         U: Goal<T>,
     {
@@ -43,7 +46,7 @@ impl<S, H, U> Setup<'_, S, H, U> {
 }
 
 #[inline]
-fn check<T, E, U: Goal<T>>(goal: &mut U, returned: Result<T, E>) -> Result<T, Last<E, U::Pending>> {
+fn check<T, E, U: Goal<T>>(goal: &mut U, returned: Result<T, E>) -> Checked<T, E, U> {
     goal.check(returned.map_err(Last::Error)?).map_err(Last::Pending)
 }
 
@@ -63,11 +66,7 @@ impl<T, E: 'static, H: Hooks<T, E>, U: Goal<T>> Function<T, E, H, U> {
 
     /// Like [`Work::accept`], for a value that the goal has already seen.
     #[inline]
-    pub fn judge(
-        &mut self,
-        attempt: u32,
-        checked: Option<Result<T, Last<E, U::Pending>>>,
-    ) -> Result<T, Failure> {
+    pub fn judge(&mut self, attempt: u32, checked: Option<Checked<T, E, U>>) -> Result<T, Failure> {
         let last = match checked {
             Some(Ok(value)) => return Ok(value),
             Some(Err(last)) => Some(last),

@@ -25,6 +25,6 @@ pub use gave_up::GaveUp;
 pub use retry::Retry;
 pub use timer::Timer;
 #[cfg(feature = "_http")]
-pub(super) use {driver::drive, work::Work};
+pub(super) use {awaited::drive, work::Work};
 
 use super::observe::{Attempt, Event, RetryInfo};

@@ -132,7 +132,14 @@ impl Marks {
     }
 
     #[inline]
-    pub fn take_since(&mut self, watch: Watch) {
+    pub fn since(watch: Watch) -> Self {
+        let mut marks = Self::NONE;
+        marks.take_since(watch);
+        marks
+    }
+
+    #[inline]
+    fn take_since(&mut self, watch: Watch) {
         if watch.saw_mark() {
             let _ = MARKS.try_with(|marks| {
                 let all = &mut marks.borrow_mut().0;

@@ -37,7 +37,7 @@ pin_project! {
 impl<'p, F, A, T, E, S: Timer, H, U: Goal<T>> Retry<'p, F, A, T, E, S, H, U> {
     #[inline]
     pub(super) fn new(operation: F, setup: Setup<'p, S, H, U>) -> Self {
-        Self { attempts: Seats::EMPTY, operation, setup: Some(setup), driver: None }
+        Self { attempts: Seats::empty(), operation, setup: Some(setup), driver: None }
     }
 
     #[inline(always)]

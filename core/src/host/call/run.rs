@@ -157,11 +157,10 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     pub(super) fn land(
         &mut self,
         attempt: u32,
-        accept: impl FnOnce(&mut W) -> Result<W::Value, machine::Failure>,
+        accepted: Result<W::Value, machine::Failure>,
         marks: Marks,
         won: &mut Option<W::Value>,
     ) -> Input {
-        let accepted = accept(&mut self.work);
         self.machine.platform.keys = self.work.keys();
         match accepted {
             Ok(value) => {

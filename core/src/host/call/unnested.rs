@@ -39,7 +39,9 @@ impl Marks {
         piece()
     }
 
-    pub fn take_since(&mut self, _: Watch) {}
+    pub fn since(_: Watch) -> Self {
+        Self::NONE
+    }
 
     pub fn close(self, _: bool, _: impl FnMut(Report, Tie)) {}
 }

@@ -19,6 +19,12 @@ pub(crate) trait Work {
 
     fn describe(&self) -> Start;
 
+    /// Whether a first attempt that is dropped has nothing to report, and so needs no call.
+    #[cfg(feature = "_http")]
+    fn may_start_plainly(&self) -> bool {
+        true
+    }
+
     /// Whether an attempt may fail only because it is not done yet.
     fn polls(&self) -> bool {
         false

@@ -16,6 +16,9 @@ pub(super) trait Client {
     type Body: Body<Error: Into<BoxError>> + Unpin;
     type Error;
 
+    /// Whether the library follows redirects below us, unless it is told not to.
+    const MAY_REDIRECT: bool;
+
     fn headers(&self) -> &HeaderMap;
     fn url(&self) -> String;
     fn origin(&self) -> String;

@@ -2,6 +2,7 @@
 
 use core::task::{Context, Poll};
 use core::time::Duration;
+use std::boxed::Box;
 use std::string::ToString;
 use std::time::SystemTime;
 use std::vec::Vec;
@@ -27,10 +28,10 @@ const JUDGED_BODY: usize = 4096;
 
 struct Exchange<'r, C: Client> {
     retry: &'r HttpRetry,
-    client: C,
+    client: &'r mut C,
     request: Request,
     keys: Option<Keys>,
-    failed: Option<Failed<C>>,
+    failed: Option<Box<Failed<C>>>,
 }
 
 enum Failed<C: Client> {
@@ -56,18 +57,16 @@ impl HttpRetry {
     }
 
     /// `send` begins an attempt, which may run beside another.
-    pub(super) fn run<C: Client, A: Future<Output = C::Reply>>(
-        &self,
-        client: C,
+    pub(super) fn run<'r, C: Client, A: Future<Output = C::Reply>>(
+        &'r self,
+        client: &'r mut C,
         request: Request,
         mut send: impl FnMut(&mut C, Attempt) -> A,
     ) -> impl Future<Output = Result<C::Response, C::Error>> {
-        let exchange = move || {
-            let request = Request { replayable: client.is_replayable(), ..request };
-            let keys = self.policy.keys_first_attempts().then(|| self.keys(&client));
-            Exchange { retry: self, client, request, keys, failed: None }
-        };
-        drive(&self.policy, exchange, move |exchange, attempt| send(&mut exchange.client, attempt))
+        let request = Request { replayable: client.is_replayable(), ..request };
+        let keys = self.policy.keys_first_attempts().then(|| self.keys(client));
+        let exchange = Exchange { retry: self, client, request, keys, failed: None };
+        drive(&self.policy, exchange, move |exchange, attempt| send(exchange.client, attempt))
     }
 
     fn keys(&self, client: &impl Client) -> Keys {
@@ -78,17 +77,17 @@ impl HttpRetry {
 
 impl<C: Client> Exchange<'_, C> {
     fn find_keys(&mut self) {
-        self.keys.get_or_insert_with(|| self.retry.keys(&self.client));
+        self.keys.get_or_insert_with(|| self.retry.keys(self.client));
     }
 
     fn judge(&mut self, attempt: u32, returned: Option<Result<C::Response, C::Error>>) -> Failure {
         let redirected = match &returned {
             Some(Ok(response)) => self.client.was_redirected(response),
             // An error does not say which hop it came from.
-            _ => self.retry.may_redirect,
+            _ => C::MAY_REDIRECT && self.retry.may_redirect,
         };
         let mut facts = Facts::sending(Request { redirected, ..self.request });
-        self.failed = Some(match returned {
+        self.failed = Some(Box::new(match returned {
             Some(Ok(response)) => {
                 let (head, body) = C::open(response).into_parts();
                 let statuses = self.retry.statuses.as_ref().unwrap_or(&Statuses::DEFAULT);
@@ -105,14 +104,14 @@ impl<C: Client> Exchange<'_, C> {
                 facts.link(Class::TimedOut);
                 Failed::TimedOut
             }
-        });
+        }));
         let failure = facts.verdict(attempt, self.retry.idempotent == Some(true));
         let event = self.about(Event::new(self.retry.policy.name(), attempt, Duration::ZERO));
         failure.classified(self.retry.classify.as_ref().and_then(|classify| classify(&event)))
     }
 
     fn about<'a>(&'a self, event: Event<'a, ()>) -> HttpEvent<'a> {
-        match &self.failed {
+        match self.failed.as_deref() {
             Some(Failed::Response(head, _)) => event.about(None, Some(head)),
             Some(Failed::Error(error)) => event.about(Some(C::view(error)), None),
             _ => event.about(None, None),
@@ -120,7 +119,11 @@ impl<C: Client> Exchange<'_, C> {
     }
 
     fn body(&mut self) -> Option<&mut ResponseBody<C::Body>> {
-        if let Some(Failed::Response(_, body)) = &mut self.failed { Some(body) } else { None }
+        if let Some(Failed::Response(_, body)) = self.failed.as_deref_mut() {
+            Some(body)
+        } else {
+            None
+        }
     }
 }
 
@@ -147,6 +150,10 @@ impl<C: Client> Work for Exchange<'_, C> {
     #[cfg(feature = "download")]
     fn progressed(&mut self) -> bool {
         self.retry.transfer.as_ref().is_some_and(|transfer| transfer.progressed())
+    }
+
+    fn may_start_plainly(&self) -> bool {
+        self.retry.is_safe(self.request)
     }
 
     fn keys(&self) -> Keys {
@@ -183,7 +190,7 @@ impl<C: Client> Work for Exchange<'_, C> {
     }
 
     fn log(&self, write: impl FnOnce(Subject<'_>)) {
-        let (status, error_type) = match &self.failed {
+        let (status, error_type) = match self.failed.as_deref() {
             Some(Failed::Response(head, _)) => (Some(head.status().as_u16()), None),
             Some(Failed::Error(_)) => (None, Some(core::any::type_name::<C::Error>())),
             Some(Failed::TimedOut) => (None, Some("timeout")),
@@ -229,7 +236,7 @@ impl<C: Client> Work for Exchange<'_, C> {
             return Ok(self.client.close(response));
         }
         Claim::new(report).pass_on();
-        match self.failed.take() {
+        match self.failed.take().map(|failed| *failed) {
             Some(Failed::Response(mut head, body)) => {
                 head.extensions_mut().insert(info);
                 Ok(self.client.close(head.map(|()| body)))

@@ -38,9 +38,9 @@ impl Middleware for HttpRetry {
         let stream = request.body_mut().take_if(|body| body.as_bytes().is_none());
         let is_replayable = stream.is_none();
         let watches_body = is_replayable && retry.may_redirect && !retry.is_safe(facts);
-        let sending = Sending { request, stream, is_replayable, lost_body: false, extensions };
+        let mut sending = Sending { request, stream, is_replayable, lost_body: false, extensions };
         retry
-            .run(sending, facts, |sending, attempt| {
+            .run(&mut sending, facts, |sending, attempt| {
                 sending.send(retry, attempt, next.clone(), watches_body)
             })
             .await
@@ -108,6 +108,8 @@ impl Client for Sending<'_> {
     type Response = Response;
     type Body = Body;
     type Error = Error;
+
+    const MAY_REDIRECT: bool = true;
 
     fn headers(&self) -> &HeaderMap {
         self.request.headers()

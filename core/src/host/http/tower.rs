@@ -59,16 +59,15 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         // Readiness belongs to the instance that was polled, and a clone has none.
-        let unready = self.inner.clone();
+        let (unready, spare) = (self.inner.clone(), self.inner.clone());
         let mut ready = Some(mem::replace(&mut self.inner, unready));
-        let mut spare = self.inner.clone();
         let (mut head, body) = request.into_parts();
         let own = head.extensions.remove::<HttpRetry>();
         let retry = own.map_or_else(|| self.retry.clone(), |own| Arc::new(own.over(&self.retry)));
         let facts = retry.prepare(&head.method, &mut head.headers);
         let send = move |sending: &mut Sending<B, R>, _| {
             let request = Request::from_parts(sending.head.clone(), sending.body.next());
-            let (is_ready, spare) = (ready.is_some(), &mut spare);
+            let is_ready = ready.is_some();
             let mut service = ready.take().unwrap_or_else(|| spare.clone());
             async move {
                 if !is_ready {
@@ -77,8 +76,8 @@ where
                 service.call(request).await.map_err(Into::into)
             }
         };
-        let sending = Sending { head, body: Replay::new(body), answer: PhantomData };
-        Box::pin(async move { retry.run(sending, facts, send).await })
+        let mut sending = Sending { head, body: Replay::new(body), answer: PhantomData };
+        Box::pin(async move { retry.run(&mut sending, facts, send).await })
     }
 }
 
@@ -93,6 +92,8 @@ impl<B, R: Body<Error: Into<BoxError>> + Unpin> Client for Sending<B, R> {
     type Response = Response<ResponseBody<R>>;
     type Body = R;
     type Error = BoxError;
+
+    const MAY_REDIRECT: bool = false;
 
     fn headers(&self) -> &HeaderMap {
         &self.head.headers

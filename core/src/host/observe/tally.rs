@@ -13,22 +13,24 @@ use thread_local::ThreadLocal;
 const NOBODY: usize = 0;
 
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Tally {
     /// Most policies have one thread, which this spares the look-up.
     first_thread: AtomicUsize,
-    first_threads_count: Count,
     others: OnceLock<Box<ThreadLocal<Count>>>,
+    first_threads_count: Count,
 }
 
-/// On a cache line of its own.
+/// The padding keeps it off the cache line of what comes before. Alignment would too, but makes a
+/// policy slow to allocate.
 #[derive(Default)]
-#[repr(align(64))]
-struct Count(AtomicU64);
+#[repr(C)]
+struct Count([u64; 7], AtomicU64);
 
 impl Count {
     #[inline]
     fn add_one(&self) {
-        self.0.store(self.0.load(Relaxed) + 1, Relaxed);
+        self.1.store(self.1.load(Relaxed) + 1, Relaxed);
     }
 }
 
@@ -42,6 +44,7 @@ impl Tally {
         }
     }
 
+    #[inline(never)]
     fn add_one_elsewhere(&self) {
         let first = &self.first_thread;
         if first.load(Relaxed) == NOBODY
@@ -54,7 +57,7 @@ impl Tally {
 
     pub fn sum(&self) -> u64 {
         let others = self.others.get().into_iter().flat_map(|others| others.iter());
-        others.chain([&self.first_threads_count]).map(|count| count.0.load(Relaxed)).sum()
+        others.chain([&self.first_threads_count]).map(|count| count.1.load(Relaxed)).sum()
     }
 }
 

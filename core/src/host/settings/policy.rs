@@ -120,7 +120,7 @@ impl Policy {
 
     pub(crate) fn refuse_hedge(&self, _: &str) {}
 
-    pub(crate) fn wants_successes(&self) -> bool {
+    pub(crate) fn wants_success(&self, _: Keys) -> bool {
         false
     }
 

@@ -33,8 +33,8 @@ impl Policy {
 
     /// Whether a plain first attempt's success would refill the budget.
     #[inline]
-    pub(crate) fn wants_successes(&self) -> bool {
-        self.guards(Keys::default()).budget_is_low()
+    pub(crate) fn wants_success(&self, keys: Keys) -> bool {
+        self.guards(keys).budget_is_low()
     }
 
     #[inline]
