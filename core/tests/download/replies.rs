@@ -141,6 +141,15 @@ fn a_client_that_decodes_asks_for_no_range_of_a_compressed_body() {
 }
 
 #[test]
+fn a_client_that_decodes_in_secret_recovers_from_the_range_that_it_cannot_read() {
+    let mut download = broken(Target::Stream, &[TAG]);
+    let encoded = [TAG, ("content-range", "bytes 39-49/50")];
+    assert_eq!((reply(&mut download, 206, &encoded), range(&download)), (Ok(Reply::Append), None));
+    assert_eq!(reply(&mut download, 200, &[TAG]), Ok(Reply::Append));
+    assert_eq!((download.take(100), download.end()), (Ok(40..100), Ok(())));
+}
+
+#[test]
 fn a_trickle_is_no_progress_and_neither_is_old_ground() {
     let headers = [TAG, ("content-length", "1000000000")];
     let mut download = broken(Target::File, &headers);

@@ -132,6 +132,9 @@ impl Script {
                 Some((name @ ("outage_ms" | "rate_limit" | "seed" | "soak"), number)) => {
                     script.insert(name.into(), number.parse::<u64>()?.into());
                 }
+                Some(("file", size)) => {
+                    script.insert("file".into(), json!({ "size": size.parse::<u64>()? }));
+                }
                 None if matches!(item, "cycle" | "payments" | "brief") => {
                     script.insert(item.into(), true.into());
                 }
@@ -185,7 +188,10 @@ fn short_step(item: &str) -> Result<Value> {
     let mut step = json!({});
     for part in item.split(':') {
         match part.split_once('=') {
-            Some((name @ ("size" | "delay_ms" | "body_delay_ms" | "times"), number)) => {
+            Some((
+                name @ ("size" | "delay_ms" | "body_delay_ms" | "cut_after" | "times"),
+                number,
+            )) => {
                 step[name] = number.parse::<u64>()?.into();
             }
             Some(("body", text)) => step["body"] = text.into(),

@@ -183,10 +183,18 @@ impl Download {
         if part.at > self.next || part.end < self.next || part.end > total || !shows_the_end {
             return Err(self.without_range(Problem::Range));
         }
-        (self.part, self.total, self.stop) = (part, total, stop);
-        // A client that decodes in secret drops the length, and fails on the first byte.
-        self.asks_whole = !part.has_length;
+        // A client that decodes in secret drops the length, and fails on a range's first byte. So
+        // a reply with no length is believed only once it has given one.
+        (self.part, self.asks_whole) = (Part { total, ..part }, true);
+        if part.has_length {
+            self.believe_part();
+        }
         Ok(())
+    }
+
+    fn believe_part(&mut self) {
+        (self.total, self.stop) = (self.part.total, self.stop.min(self.part.total));
+        self.asks_whole = false;
     }
 
     /// Takes the next `length` bytes of the reply's body, and says which of them to keep.
@@ -195,9 +203,11 @@ impl Download {
         if to > self.part.end {
             return Err(self.distrust(Problem::Length));
         }
+        if length > 0 {
+            self.believe_part();
+        }
         let kept = self.next.clamp(from, to)..self.stop.clamp(from, to);
         self.next += kept.end - kept.start;
-        self.asks_whole &= length == 0;
         self.part.at = to;
         Ok((kept.start - from) as usize..(kept.end - from) as usize)
     }

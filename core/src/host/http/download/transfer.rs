@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, IF_RANGE, RANGE};
-use http::{Extensions, HeaderValue};
+use http::{Extensions, HeaderValue, StatusCode};
 use reqwest::{Request, Response};
 use reqwest_middleware::{Error, Next, RequestBuilder};
 use tokio::sync::Mutex;
@@ -149,7 +149,16 @@ impl State {
     /// Moves the reply's next chunk to the sink.
     pub async fn pull(&mut self, reply: &mut Response) -> Result<(), Stop> {
         let chunk = if self.machine.has_enough() { Ok(None) } else { reply.chunk().await };
-        let Some(chunk) = chunk.map_err(|error| Stop::Broken(error.into()))? else {
+        // reqwest may have tried to decode a range of a compressed file, and the whole will do.
+        let is_unread =
+            |machine: &download::Download| machine.can_resume() && machine.ask().is_none();
+        let chunk = chunk.map_err(|error| match reply.status() {
+            StatusCode::PARTIAL_CONTENT if is_unread(&self.machine) => {
+                Stop::Passing(Problem::Range)
+            }
+            _ => Stop::Broken(error.into()),
+        });
+        let Some(chunk) = chunk? else {
             self.machine.end()?;
             self.is_whole = true;
             return Ok(());
