@@ -3,13 +3,10 @@
 //! No lock is held while Python code runs or the thread is detached, so `fork()` never copies a
 //! locked one.
 
-use std::mem;
-use std::sync::{Arc, Mutex, PoisonError};
-
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use relance::BreakerBuilder;
-use relance::machine::{BreakerSettings, BudgetState, BulkheadState, Circuit, Naming, Setting};
+use relance::machine::{BreakerSettings, BudgetState, BulkheadState, Naming, Setting};
 
 use crate::clock;
 use crate::settings::{checked, contradiction, read_all};
@@ -57,57 +54,30 @@ impl Bulkhead {
 }
 
 #[pyclass(frozen, module = "relance._native")]
-pub struct Breaker {
-    pub shared: relance::Breaker,
-    on_change: Option<Py<PyAny>>,
-    /// The core's observer cannot fail, and a Python hook can: changes wait here for `report`.
-    changes: Arc<Mutex<Vec<Circuit>>>,
-}
+pub struct Breaker(pub relance::Breaker);
 
 #[pymethods]
 impl Breaker {
     #[new]
-    fn new(given: &Bound<'_, PyDict>, on_change: Option<Py<PyAny>>) -> PyResult<Self> {
+    fn new(given: &Bound<'_, PyDict>) -> PyResult<Self> {
         let mut settings = BreakerSettings::DEFAULT;
         let others = PyTuple::new(given.py(), ["on_change"])?;
         read_all(given, (&Setting::BREAKER, &others), Naming::Snake, |setting, value| {
             value.map_or(Ok(()), |value| settings.set(setting, value))
         })?;
-        let changes = Arc::<Mutex<Vec<Circuit>>>::default();
-        let mut builder = BreakerBuilder::from(settings);
-        if on_change.is_some() {
-            let queue = Arc::clone(&changes);
-            builder = builder.on_change(move |state| {
-                queue.lock().unwrap_or_else(PoisonError::into_inner).push(state);
-            });
-        }
-        let shared = builder.build().map_err(|error| contradiction(error, Naming::Snake))?;
-        Ok(Self { shared, on_change, changes })
+        let built = BreakerBuilder::from(settings).build();
+        built.map(Self).map_err(|error| contradiction(error, Naming::Snake))
     }
 
     fn state(&self) -> &'static str {
-        self.shared.state_at(clock::read()).as_str()
+        self.0.state_at(clock::read()).as_str()
     }
 
-    fn force_open(&self, py: Python<'_>) -> PyResult<()> {
-        self.shared.force_open();
-        self.report(py)
+    fn force_open(&self) {
+        self.0.force_open();
     }
 
-    fn reset(&self, py: Python<'_>) -> PyResult<()> {
-        self.shared.reset();
-        self.report(py)
-    }
-
-    fn __traverse__(&self, visit: pyo3::PyVisit<'_>) -> Result<(), pyo3::PyTraverseError> {
-        visit.call(&self.on_change)
-    }
-}
-
-impl Breaker {
-    pub fn report(&self, py: Python<'_>) -> PyResult<()> {
-        let Some(on_change) = &self.on_change else { return Ok(()) };
-        let changes = mem::take(&mut *self.changes.lock().unwrap_or_else(PoisonError::into_inner));
-        changes.into_iter().try_for_each(|state| on_change.call1(py, (state.as_str(),)).map(drop))
+    fn reset(&self) {
+        self.0.reset();
     }
 }

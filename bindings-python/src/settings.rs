@@ -1,11 +1,13 @@
 //! Python values on their way to the core's validation, and its refusals on their way back.
 
+use std::time::Duration;
+
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
-use relance::SettingError;
 use relance::machine::{Naming, Setting, Value, unknown_setting};
+use relance::{SettingError, http};
 
 fn number(object: &Bound<'_, PyAny>) -> Option<f64> {
     if object.is_instance_of::<PyBool>() {
@@ -35,6 +37,11 @@ pub fn seconds(name: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
         Some(_) => Err(PyValueError::new_err(words())),
         None => Err(PyTypeError::new_err(words())),
     }
+}
+
+/// What the user's backoff function answered.
+pub fn own_delay(answer: &Bound<'_, PyAny>) -> PyResult<Duration> {
+    seconds("the result of backoff", answer).map(crate::clock::duration)
 }
 
 /// Hands `object` to `check`, and words a refusal with the value as the user wrote it.
@@ -97,4 +104,20 @@ pub fn read_all(
         })?;
     }
     Ok(())
+}
+
+#[pyclass(frozen, module = "relance._native")]
+pub struct Statuses(pub http::Statuses);
+
+#[pymethods]
+impl Statuses {
+    #[new]
+    fn new(statuses: Vec<Bound<'_, PyAny>>) -> PyResult<Self> {
+        let mut valid = Vec::new();
+        for status in &statuses {
+            checked(Setting::Statuses, Naming::Snake, status, |it| http::Statuses::new([it]))?;
+            valid.push(Value::Number(status.extract()?));
+        }
+        http::Statuses::new(valid).map(Self).map_err(|it| PyValueError::new_err(it.to_string()))
+    }
 }

@@ -38,6 +38,11 @@ class Asyncio:
         return asyncio.run(function())
 
     @staticmethod
+    async def gather(*functions):
+        """The results, with an error in the place of each that failed."""
+        return await asyncio.gather(*(it() for it in functions), return_exceptions=True)
+
+    @staticmethod
     async def cancel_after(seconds, function):
         """Whether `function` ended by the cancellation."""
         task = asyncio.ensure_future(function())
@@ -55,14 +60,23 @@ class Trio:
     run = staticmethod(trio.run)
 
     @staticmethod
-    async def cancel_after(seconds, function):
-        async def cancel():
-            await trio.sleep(seconds)
-            scope.cancel()
+    async def gather(*functions):
+        results = [None] * len(functions)
 
-        scope = trio.CancelScope()
-        trio.lowlevel.spawn_system_task(cancel)
-        with scope:
+        async def keep(index):
+            try:
+                results[index] = await functions[index]()
+            except Exception as error:
+                results[index] = error
+
+        async with trio.open_nursery() as nursery:
+            for index in range(len(functions)):
+                nursery.start_soon(keep, index)
+        return results
+
+    @staticmethod
+    async def cancel_after(seconds, function):
+        with trio.move_on_after(seconds) as scope:
             await function()
         return scope.cancelled_caught
 

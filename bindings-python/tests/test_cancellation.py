@@ -156,6 +156,20 @@ except KeyboardInterrupt:
             child.kill()
 
 
+def test_interrupt_frees_a_slot_while_its_traceback_is_still_held():
+    bulkhead = Bulkhead(1)
+    policy = Policy(bulkhead=bulkhead)
+
+    def before_the_with():
+        for _attempt in policy:
+            raise KeyboardInterrupt
+
+    for run in (policy(Flaky(KeyboardInterrupt)), before_the_with):
+        with pytest.raises(KeyboardInterrupt) as held:
+            run()
+        assert (bulkhead.in_flight, held.type) == (0, KeyboardInterrupt)
+
+
 def test_event_ends_a_wait_and_keeps_the_last_error():
     stop, flaky = threading.Event(), Flaky(OSError)
     policy = EAGER.replace(

@@ -8,7 +8,6 @@ import pickle
 import time
 
 import aiohttp
-import httpcore
 import httpx
 import httpx2
 import pytest
@@ -326,22 +325,53 @@ def test_retry_around_an_aiohttp_session_repeats_no_post_and_does_not_multiply(
         assert len(script.requests()) == arrivals
 
 
-def test_body_that_ends_as_it_is_interrupted_leaves_no_dead_connection(server, monkeypatch):
-    """The pauses put the reading thread's end inside the next attempt's look through the pool."""
-    connection = httpcore.HTTP11Connection
-    receive, has_expired = connection._receive_response_body, connection.has_expired
+@blocking
+def test_predicate_sees_a_failed_response_as_the_librarys_own_error(server, make):
+    for rejected, arrivals in ((503, 1), (502, 4)):
+        script = server.script(503)
+        policy = QUICK.replace(on=lambda error, it=rejected: error.response.status_code != it)
+        with make(retry=policy) as client:
+            assert client.get(script.url).status_code == 503
+        assert len(script.requests()) == arrivals
 
-    def receive_and_linger(self, **options):
-        yield from receive(self, **options)
-        time.sleep(0.1)
 
-    def check_and_linger(self):
-        expired = has_expired(self)
-        time.sleep(0.2)
-        return expired
+@every_client
+def test_predicate_that_declines_gives_one_request(server, client):
+    script = server.script(503)
+    outcome = get(client, script.url, QUICK.replace(on=lambda _: False))
+    assert (outcome["status"], len(script.requests())) == (503, 1)
+    assert outcome["body_length"] > 0
 
-    monkeypatch.setattr(connection, "_receive_response_body", receive_and_linger)
-    monkeypatch.setattr(connection, "has_expired", check_and_linger)
-    script = server.script(503, 200)
-    with relance.httpx.Client(retry=Policy(attempts=2, delay=0.03, jitter="none")) as client:
-        assert client.get(script.url).status_code == 200
+
+@blocking
+def test_blank_key_is_replaced(server, make):
+    script = server.script(503, 200, payments=True)
+    with make(retry=QUICK, idempotency_key=True) as client:
+        client.post(script.url, headers={"Idempotency-Key": ""})
+    assert (len(script.requests()), script.record()["charges"]) == (2, 1)
+
+
+def test_clients_made_for_each_request_share_one_budget(server, virtual_time):
+    script = server.script(503)
+    for _ in range(100):
+        with relance.requests.Session(retry=QUICK) as session:
+            session.get(script.url)
+    assert len(script.requests()) < 170
+
+
+def test_verdict_on_a_get_does_not_excuse_a_post(virtual_time):
+    reset = Flaky(ConnectionResetError)
+    with relance.httpx.Client(transport=httpx.MockTransport(reset)) as client:
+        for method in ("GET", "POST"):
+            with pytest.raises(ConnectionResetError):
+                client.request(method, "http://localhost")
+    assert reset.calls == 4 + 1
+
+
+@every_client
+@pytest.mark.parametrize("body", [{"size": 3_000_000}, {"size": 2000, "fault": "stall"}], ids=str)
+def test_body_that_was_cut_for_a_refused_retry_says_so(server, client, body):
+    breaker = Breaker()
+    policy = QUICK.replace(breaker=breaker, on_retry=lambda _: breaker.force_open())
+    outcome = get(client, server.script({"status": 503, **body}).url, policy)
+    assert "relance closed the body" in outcome["error"]

@@ -4,7 +4,7 @@ import inspect
 import pytest
 
 from helpers import Flaky
-from relance import Policy, retry
+from relance import Policy, retry, retry_info
 
 pytestmark = pytest.mark.usefixtures("virtual_time")
 
@@ -23,6 +23,29 @@ def test_generator_is_retried_until_its_first_item_and_never_repeats_one():
     with pytest.raises(OSError):
         seen.extend(rows())
     assert (seen, connect.calls) == ([1], 3)
+
+
+def test_failure_after_the_first_item_is_counted_logged_and_explained(loop, caplog):
+    policy = Policy(fallback=lambda _: ["again"])
+
+    @policy
+    def rows():
+        yield 1
+        raise OSError
+
+    @policy
+    async def async_rows():
+        yield 1
+        raise OSError
+
+    async def collect():
+        return [row async for row in async_rows()]
+
+    for run in (lambda: list(rows()), lambda: loop.run(collect)):
+        with pytest.raises(OSError) as raised:
+            run()
+        assert retry_info(raised.value).reason == "body_not_replayable"
+    assert policy.stats().give_ups["body_not_replayable"] == len(caplog.records) == 2
 
 
 def test_send_throw_close_and_return_pass_through():

@@ -34,8 +34,20 @@ def test_httpx_streams_show_their_source(library):
 
 def test_urllib3_response_shows_its_socket(server):
     with requests.get(server.script(200).url, stream=True) as response:
-        assert isinstance(response.raw._sock_shutdown.__self__, socket.socket)
+        assert isinstance(response.raw._fp.fp.raw._sock, socket.socket)
         assert response.raw._original_response.status == 200
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_httpcore_stream_shows_its_http2_connection(server, library):
+    client = library.Client(http1=False, http2=True)
+    with client, client.stream("GET", server.script(200).url) as response:
+        stream = response.stream._stream._httpcore_stream._stream
+        connection = stream._connection
+        assert (
+            connection._h2_state.streams.keys() <= connection._events.keys() == {stream._stream_id}
+        )
+        assert not connection._read_lock._lock.locked()
 
 
 def test_aiohttp_has_a_switch_for_its_own_resend():

@@ -92,6 +92,34 @@ def test_forked_child_does_not_inherit_the_slots_of_other_threads():
     assert child.exitcode == 0
 
 
+def test_first_failure_imports_nothing_that_a_fork_could_leave_locked():
+    source = """
+import sys, relance
+before = set(sys.modules)
+relance.Policy(delay=0, fallback=repr).call(lambda: 1 / 0)
+print(set(sys.modules) - before)
+"""
+    assert python(source) == "set()"
+
+
+@pytest.mark.parametrize("option", ["on", "on_retry", "backoff", "classify", "on_change"])
+def test_daemon_thread_in_a_function_of_the_users_does_not_abort_the_exit(option):
+    source = f"""
+import relance, threading, time
+inside = threading.Event()
+def linger(_):
+    inside.set()
+    while True:
+        time.sleep(0.0001)
+options = {{"{option}": linger}}
+if "on_change" in options:
+    options = {{"breaker": relance.Breaker(consecutive_failures=1, **options)}}
+threading.Thread(target=relance.Policy(**options)(lambda: 1 / 0), daemon=True).start()
+print(inside.wait(60))
+"""
+    assert python(source) == "True"
+
+
 @pytest.mark.checkout
 def test_functions_of_a_script_run_on_a_dask_cluster():
     source = """

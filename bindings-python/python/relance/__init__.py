@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from ._call.block import Attempt
-from ._call.judge import transient
 from ._call.policy import Policy, retry
 from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, TryAgain
 from ._guards.guards import Breaker, Budget, Bulkhead
+from ._native import transient
 from ._observe.records import Event, RetryInfo, Stats, retry_info
 
 __all__ = [

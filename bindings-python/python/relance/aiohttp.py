@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
+from contextvars import ContextVar
 from typing import Any
 
 import aiohttp
+from aiohttp.base_protocol import BaseProtocol
 
-from ._call import loops as _loops
+from ._call import loops, nesting
 from ._call.policy import Policy
 from ._http import exchange
 from ._http.bodies import Replay, keep
-from ._http.exchange import Rules
+from ._http.held import CUT, START, Held
+from ._http.rules import Rules
+from ._native import IDEMPOTENCY_KEY
 from ._observe.records import ATTRIBUTE
 
 __all__ = ["ClientSession"]
 
-_STATUS = attrgetter("status")
+#: When the `ClientTimeout.total` of the request that is being made ends.
+_ENDS_AT: ContextVar[float | None] = ContextVar("relance.total")
 
 
 def _payloads(body: Any) -> Iterator[Any]:
@@ -41,19 +46,38 @@ def _mark_error(raise_for_status: Callable[[], None], info: object) -> None:
 
 
 class _Exchange(exchange.AsyncExchange):
-    """It drains nothing: aiohttp reads ahead, and frees the connection at the body's end."""
+    _start = b""
 
-    def __init__(self, ends_at: float | None, *args: Any) -> None:
-        super().__init__(*args)
-        if ends_at is not None:
-            self.run.end_within(ends_at - time.monotonic())
+    async def complete(self, step: Any) -> Any:
+        if (ends_at := _ENDS_AT.get()) is not None:
+            self.end_within(ends_at - time.monotonic())
+        response = await super().complete(step)
+        if response is self.result and self.stake():
+            response.content.on_eof(nesting.stake(self.around, self.stake()))
+        if (info := vars(response).get(ATTRIBUTE)) is not None:
+            own = response.raise_for_status
+            response.raise_for_status = functools.partial(_mark_error, own, info)
+        return response
 
     def origin(self) -> str:
         url = self.request.url
         return exchange.origin(url.scheme, url.host or "", url.port)
 
-    def status(self) -> int | None:
-        return None if self.response is None or self.error else int(self.response.status)
+    @staticmethod
+    def status_of(response: Any) -> int:
+        return int(response.status)
+
+    def status_error(self, response: Any) -> Exception:
+        """`raise_for_status` would release the response."""
+        error = aiohttp.ClientResponseError(
+            response.request_info,
+            response.history,
+            status=response.status,
+            message=response.reason,
+            headers=response.headers,
+        )
+        vars(error)[ATTRIBUTE] = vars(response).get(ATTRIBUTE)
+        return error
 
     def keep_bodies(self) -> list[Replay | None]:
         self.payloads = list(_payloads(self.request.body))
@@ -67,33 +91,47 @@ class _Exchange(exchange.AsyncExchange):
     def own_headers(self) -> Any:
         return self.request.headers
 
+    def hide_key(self, response: Any) -> None:
+        del self.request.headers[IDEMPOTENCY_KEY]
+
     async def transmit(self) -> Any:
         if parts := self.rewound():
             await self.request.close()  # Its writer may still be sending the last attempt's body.
             for payload, part in zip(self.payloads, parts, strict=True):
                 payload._value = part
-        if (seconds := self.run.timeout()) is None:
-            return await self.send(self.request)
-        with _loops.TimeLimit(seconds):
+        with loops.within(self.time_limit()):
             return await self.send(self.request)
 
-    async def discard(self) -> None:
-        if (response := self.take_response()) is not None:
+    async def hold(self, seconds: float | None, is_cut: bool) -> None:
+        response, held = self.result, Held(is_cut)
+        try:
+            with loops.within(seconds):
+                while chunk := await response.content.readany():
+                    held.add(chunk)
+        except Exception as error:
+            is_ours = is_cut and type(error) is TimeoutError
+            held.error = aiohttp.ClientPayloadError(CUT) if is_ours else error
+        body, loop = b"".join(held.chunks), asyncio.get_running_loop()
+        self._start = body[:START]
+        response.content = aiohttp.StreamReader(BaseProtocol(loop), len(body) + 1, loop=loop)
+        if held.error is None:
+            response.content.feed_data(body)
+            response.content.feed_eof()
+        else:
+            response.content.set_exception(held.error)
             response.close()
 
-    def outcome(self) -> Any:
-        response = super().outcome()
-        if (info := vars(response).get(ATTRIBUTE)) is not None:
-            own = response.raise_for_status
-            response.raise_for_status = functools.partial(_mark_error, own, info)
-        return response
+    def body_start(self) -> bytes:
+        return self._start
+
+    async def discard(self, response: Any) -> None:
+        response.close()
 
 
-def _middleware(rules: Rules, ends_at: float | None, request: Any, handler: Any) -> Any:
+def _middleware(rules: Rules, request: Any, handler: Any) -> Any:
     body = request.body
     is_bytes = not body or (isinstance(body, aiohttp.BytesPayload) and type(body._value) is bytes)
-    kind = functools.partial(_Exchange, ends_at)
-    return exchange.relay_async(kind, rules, handler, None, request, is_bytes, _STATUS)
+    return exchange.relay_async(_Exchange, rules, handler, None, request, is_bytes)
 
 
 with warnings.catch_warnings():
@@ -130,6 +168,10 @@ with warnings.catch_warnings():
             total: Any = getattr(timeout, "total", timeout)
             ends_at = time.monotonic() + total if total and total > 0 else None
             own = options.get("middlewares")
-            ours = functools.partial(_middleware, self._rules, ends_at)
+            ours = functools.partial(_middleware, self._rules)
             options["middlewares"] = (*((self._middlewares or ()) if own is None else own), ours)
-            return await super()._request(*args, **options)
+            token = _ENDS_AT.set(ends_at)
+            try:
+                return await super()._request(*args, **options)
+            finally:
+                nesting.reset(token)

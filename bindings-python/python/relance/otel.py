@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from opentelemetry import metrics, trace
 
-from ._observe import state as _state
+from ._observe import state
 
 __all__ = ["instrument"]
 
@@ -19,17 +19,18 @@ def instrument(meter_provider: metrics.MeterProvider | None = None) -> Callable[
     """
     meter = metrics.get_meter("relance", meter_provider=meter_provider)
     counters = {
-        "relance.retry": meter.create_counter("relance.retries", "{retry}", "Retries scheduled"),
-        "relance.give_up": meter.create_counter("relance.give_ups", "{call}", "Calls given up"),
+        "retry": meter.create_counter("relance.retries", "{retry}", "Retries scheduled"),
+        "give_up": meter.create_counter("relance.give_ups", "{call}", "Calls given up"),
     }
 
-    def record(name: str, attributes: dict[str, str | float]) -> None:
-        counters[name].add(1, {key: attributes[key] for key in _LABELS if key in attributes})
-        trace.get_current_span().add_event(name, attributes)
+    def record(kind: str, attributes: dict[str, str | float]) -> None:
+        if kind in counters:
+            counters[kind].add(1, {key: attributes[key] for key in _LABELS if key in attributes})
+        trace.get_current_span().add_event(f"relance.{kind}", attributes)
 
     def stop() -> None:
-        if _state.telemetry is record:
-            _state.telemetry = None
+        if state.telemetry is record:
+            state.telemetry = None
 
-    _state.telemetry = record
+    state.telemetry = record
     return stop

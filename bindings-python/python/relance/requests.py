@@ -4,30 +4,33 @@ from __future__ import annotations
 
 import functools
 import io
-from collections.abc import Callable, Iterable
+import socket
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import requests
 import urllib3
 from requests.adapters import BaseAdapter, HTTPAdapter
+from urllib3.exceptions import ProtocolError, ReadTimeoutError
 from urllib3.util import parse_url
 
 from ._call.policy import Policy
 from ._http import exchange
 from ._http.bodies import Replay, keep
-from ._http.drain import Drain
-from ._http.exchange import Rules
+from ._http.held import CUT, START, Held
+from ._http.rules import Rules
 
 __all__ = ["Adapter", "Session"]
 
 _FIRST_REDIRECT_STATUS = 300
 
 
-class _DrainedFile(io.RawIOBase):
-    def __init__(self, drain: Drain) -> None:
-        self._drain = drain
-        self._chunks = iter(drain)
-        self._rest = b""
+class _HeldFile(io.RawIOBase):
+    def __init__(self, held: Held) -> None:
+        self._chunks, self._rest = iter(held), b""
 
     def readable(self) -> bool:
         return True
@@ -38,9 +41,18 @@ class _DrainedFile(io.RawIOBase):
         buffer[:size], self._rest = rest[:size], rest[size:]
         return size
 
-    def close(self) -> None:
-        self._drain.close()
-        super().close()
+
+def _socket_file(response: requests.Response) -> Any:
+    """What reads the response's socket, while that is open."""
+    file = getattr(getattr(getattr(response.raw, "_fp", None), "fp", None), "raw", None)
+    return file if isinstance(file, socket.SocketIO) else None
+
+
+def _read_until(ends_at: float, file: Any, own: float | None, buffer: Any) -> int | None:
+    if (left := ends_at - time.monotonic()) <= 0:
+        raise TimeoutError
+    file._sock.settimeout(left if own is None else min(own, left))
+    return socket.SocketIO.readinto(file, buffer)
 
 
 class _Limit:
@@ -59,10 +71,9 @@ class _Limit:
         return lowered
 
     def lift(self, response: requests.Response) -> None:
-        shutdown = getattr(response.raw, "_sock_shutdown", None)
-        if shutdown is not None and shutdown.__self__.fileno() >= 0:
+        if (file := _socket_file(response)) is not None:
             self._own.start_connect()
-            shutdown.__self__.settimeout(self._own.read_timeout)
+            file._sock.settimeout(self._own.read_timeout)
 
 
 class _Exchange(exchange.BlockingExchange):
@@ -85,32 +96,47 @@ class _Exchange(exchange.BlockingExchange):
         if (parts := self.rewound()) and parts[0] is not request.body:
             request = request.copy()
             request.body = parts[0]
-        if (seconds := self.socket_timeout()) is None:
+        if (seconds := self.time_limit()) is None:
             return self.send(request)
         limit = _Limit(seconds)
         response = self.send(request, limit)
         limit.lift(response)
         return response
 
-    def drain(self) -> None:
-        raw: Any = self.response.raw
+    @contextmanager
+    def reading(self, response: Any, seconds: float | None) -> Iterator[None]:
+        if seconds is not None and (file := _socket_file(response)) is not None:
+            ends_at, own = time.monotonic() + seconds, file._sock.gettimeout()
+            file.readinto = functools.partial(_read_until, ends_at, file, own)
+        yield
+
+    def hold(self, seconds: float | None, is_cut: bool) -> None:
+        raw, self.held = self.result.raw, Held(is_cut)
         if not isinstance(raw, urllib3.HTTPResponse) or raw.closed or raw.tell():
             return
-        self.response.raw = _drained(raw)
+        try:
+            with self.reading(self.result, seconds):
+                while chunk := raw.read1(START, decode_content=False):
+                    self.held.add(chunk)
+        except Exception as error:
+            is_ours = is_cut and isinstance(error, TimeoutError | ReadTimeoutError)
+            self.held.error = ProtocolError(CUT) if is_ours else error
+        finally:
+            self.result.close()
+        self.result.raw = _replayed(raw, self.held)
+
+    def body_start(self) -> bytes:
+        start = io.BytesIO(b"".join(self.held.chunks)[:START])
+        try:
+            options: Any = {"preload_content": False, "enforce_content_length": False}
+            return urllib3.HTTPResponse(start, self.result.headers, **options).read(START)
+        except urllib3.exceptions.HTTPError:
+            return b""
 
 
-def _drained(raw: Any) -> urllib3.HTTPResponse:
-    # urllib3 would free the connection in mid-read, where Drain cannot guard it.
-    release_conn, raw.release_conn = raw.release_conn, lambda: None
-
-    def release() -> None:
-        if not raw.closed:
-            raw.close()
-        release_conn()
-
-    chunks = iter(functools.partial(raw.read1, io.DEFAULT_BUFFER_SIZE, decode_content=False), b"")
-    drained = urllib3.HTTPResponse(
-        io.BufferedReader(_DrainedFile(Drain(chunks, release, raw.shutdown))),
+def _replayed(raw: Any, held: Held) -> urllib3.HTTPResponse:
+    replayed = urllib3.HTTPResponse(
+        io.BufferedReader(_HeldFile(held)),
         raw.headers,
         raw.status,
         raw.version,
@@ -119,25 +145,15 @@ def _drained(raw: Any) -> urllib3.HTTPResponse:
         decode_content=False,
         enforce_content_length=False,
     )
-    # requests takes cookies from here, and urllib3 would close the real one behind Drain's back.
-    original = raw._original_response
-    drained._original_response = original and _Cookies(original.msg)  # type: ignore[assignment]
-    return drained
-
-
-class _Cookies:
-    def __init__(self, headers: object) -> None:
-        self.msg = headers
-
-    def close(self) -> None:
-        pass
-
-    def isclosed(self) -> bool:
-        return False
+    if raw._original_response is not None:
+        # requests takes cookies from here. The real one is closed, which would end the replay.
+        cookies: Any = SimpleNamespace(msg=raw._original_response.msg, close=bool, isclosed=bool)
+        replayed._original_response = cookies
+    return replayed
 
 
 def _read(response: requests.Response) -> None:
-    """An error's body waits for the backoff, and requests forgives a redirect's being broken."""
+    """An error's body is left to the machine, and requests forgives a redirect's being broken."""
     if response.status_code < _FIRST_REDIRECT_STATUS:
         _ = response.content
 

@@ -1,20 +1,15 @@
 """Tests of retrying code that take no time, and rehearsals of failure."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from ._call import loops as _loops
+from ._call import loops
 from ._guards.guards import Budget, renew
 from ._native import advance_to, now
 from ._native import seconds as in_seconds
-from ._observe import state as _state
-
-if TYPE_CHECKING:
-    from ._settings.types import Seconds
+from ._observe import state
+from ._settings.types import Seconds
 
 __all__ = ["Clock", "virtual_time"]
 
@@ -37,7 +32,7 @@ class Clock:
         self.sleeps.append(seconds)
         # The other tasks start their sleeps from the same instant, so that they overlap.
         wake = now() + seconds
-        await _loops.sleep(0)
+        await loops.sleep(0)
         advance_to(wake)
 
 
@@ -62,12 +57,12 @@ def virtual_time(
         if draw() < failure_rate:
             raise error if isinstance(error, Exception) else error()
 
-    outer = _state.clock, _state.inject
+    outer = state.clock, state.inject
     clock = Clock()
-    _state.clock, _state.inject = clock, inject if failure_rate else None
+    state.clock, state.inject = clock, inject if failure_rate else None
     renew(Budget)
     try:
         yield clock
     finally:
-        _state.clock, _state.inject = outer
+        state.clock, state.inject = outer
         renew(Budget)

@@ -1,68 +1,81 @@
-"""The loop for asyncio and trio."""
+"""The driver of async calls, on asyncio and trio."""
 
-from __future__ import annotations
+from asyncio import iscoroutine
+from collections.abc import Awaitable
+from types import CoroutineType
+from typing import Any
 
-from typing import TYPE_CHECKING
-
-from .._native import is_coroutine
-from .._observe import state as _state
-from . import loops as _loops
-
-if TYPE_CHECKING:
-    from collections.abc import Awaitable
-    from typing import Any
-
-    from .call import Call
+from .._observe import state
+from . import loops, nesting
+from .call import Call
 
 
-async def settled(value: Any) -> Any:
-    """What a hook gave, whether it was async or not."""
-    return await value if is_coroutine(value) else value
+class Inside:
+    """Surrounds an attempt: calls inside it report to `scope`, and inherit its limit."""
+
+    __slots__ = ("_limit", "_limit_token", "_timer", "_token", "mark", "scope")
+
+    def __init__(self, limit: Any, cancels: bool) -> None:
+        self.mark, self._limit = state.mark, limit
+        self.scope: nesting.Scope = {}
+        self._timer = loops.TimeLimit(limit.left()) if cancels and limit is not True else None
+
+    def __enter__(self) -> None:
+        self._token = nesting.SCOPE.set(self.scope)
+        if self._limit is not True:
+            self._limit_token = nesting.LIMIT.set(self._limit)
+        if self._timer is not None:
+            self._timer.__enter__()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        nesting.close(self.scope, self._token)
+        if self._limit is not True:
+            nesting.reset(self._limit_token)
+            self._limit.close()
+        if self._timer is not None:
+            self._timer.__exit__(kind, error, traceback)
 
 
-def sleep(call: Call, seconds: float) -> Awaitable[None]:
-    """No coroutine itself, since each waiting call would hold its frame."""
-    call.before_sleep(seconds)
-    return (_state.clock._sleep_async if _state.clock else _loops.sleep)(seconds)
-
-
-async def run(
-    call: Call, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], pending: Any = None
+async def drive(
+    call: Call, step: Any, function: Any, args: Any, kwargs: Any, pending: Any = None
 ) -> Any:
-    """Like the blocking `run`. `pending` is the coroutine of an attempt that has been admitted."""
+    """Like the blocking `drive`. `pending` is the coroutine of the attempt that `step` sends."""
     try:
-        while True:
-            step = pending is not None or (call.decide() if call.begun else call.begin())
-            if type(step) is float:
-                await settled(call.announce(step))
-            while type(step) is float:
-                await sleep(call, step)
-                step = call.admit()
-            if not step:
-                break
-            try:
-                if pending is None:
-                    if _state.inject is not None:
-                        _state.inject()
-                    pending = function(*args, **kwargs)
-                if not is_coroutine(pending):
-                    result = pending
-                elif (limit := call.time_limit()) is None:
-                    result = await pending
+        while step is not None:
+            if type(step) is str:
+                step = getattr(call, step)()
+            elif type(step) is float:
+                await (state.clock._sleep_async if state.clock else loops.sleep)(step)
+                step = "woke"
+            elif type(step) is CoroutineType:
+                step = await step
+            elif step is False:
+                result = call.outcome()
+                return await result if iscoroutine(result) else result
+            elif function is None:
+                return step
+            else:
+                inside = Inside(step, call.plan.cancels)
+                try:
+                    with inside:
+                        if pending is None:
+                            if state.inject is not None:
+                                state.inject()
+                            pending = function(*args, **kwargs)
+                        result = await pending if iscoroutine(pending) else pending
+                except BaseException as error:
+                    step = call.raised(error, inside.mark, state.mark, inside.scope)
                 else:
-                    with _loops.TimeLimit(limit):
-                        result = await pending
-            except BaseException as error:
-                call.error = error
-                continue
-            finally:
-                pending = None
-            if call.accepts(result):
-                return result
-        await settled(call.give_up())
-        return await settled(call.outcome())
+                    step = call.returned(result, inside.mark)
+                pending = result = None
+                del inside
     except BaseException as raised:
-        call.interrupted_by(raised)
+        call.abandon(raised)
         raise
-    finally:
-        call.close()
+    return call.result
+
+
+def take_over(call: Call, function: Any, args: Any, kwargs: Any) -> Awaitable[Any]:
+    """Goes on with a call whose plain function has turned out to give a coroutine."""
+    call.is_async = True
+    return drive(call, call.renewed_limit() or True, function, args, kwargs, call.result)

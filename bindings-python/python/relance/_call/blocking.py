@@ -1,62 +1,51 @@
-"""The loop for blocking code."""
-
-from __future__ import annotations
+"""The driver of blocking calls."""
 
 import time
-from typing import TYPE_CHECKING
+from concurrent.futures import CancelledError
+from typing import Any
 
-from .._native import is_coroutine
-from .._observe import state as _state
-from . import awaiting as _awaiting
-
-if TYPE_CHECKING:
-    from typing import Any
-
-    from .call import Call, Step
+from .._observe import state
+from . import awaiting, nesting
+from .call import Call
 
 
-def wait(call: Call, step: Step) -> bool:
-    """Sleeps for as long as it is told to, and says whether an attempt may start."""
-    if type(step) is float:
-        call.announce(step)
+def drive(call: Call, step: Any, function: Any, args: Any, kwargs: Any) -> Any:
+    """Takes `step` and those that follow. Without a `function` it returns the step to send."""
     cancel = call.plan.cancel
-    while type(step) is float:
-        call.before_sleep(step)
-        if _state.clock is not None:
-            _state.clock._sleep(step)
-        elif cancel is not None:
-            cancel.wait(step)
-        elif step:
-            time.sleep(step)
-        if cancel is not None and cancel.is_set():
-            call.cancel()
-            return False
-        step = call.admit()
-    return step is True
-
-
-def run(call: Call, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Takes over at the start of a call, or after its first attempt has failed."""
-    handed_over = False
     try:
-        while wait(call, call.decide()) if call.begun else call.begin():
-            try:
-                if _state.inject is not None:
-                    _state.inject()
-                result = function(*args, **kwargs)
-            except BaseException as error:
-                call.error = error
-                continue
-            if is_coroutine(result):
-                handed_over = True
-                return _awaiting.run(call, function, args, kwargs, result)
-            if call.accepts(result):
-                return result
-        call.give_up()
-        return call.outcome()
+        while step is not None:
+            if cancel is not None and step in ("start", "woke") and cancel.is_set():
+                raise CancelledError("the event given as cancel= was set") from call.error
+            if type(step) is str:
+                if step == "hand_over":
+                    return awaiting.take_over(call, function, args, kwargs)
+                step = getattr(call, step)()
+            elif type(step) is float:
+                if state.clock is not None:
+                    state.clock._sleep(step)
+                elif step:
+                    (time.sleep if cancel is None else cancel.wait)(step)
+                step = "woke"
+            elif step is False:
+                return call.outcome()
+            elif function is None:
+                return step
+            else:
+                mark, limit = state.mark, step
+                token = None if limit is True else nesting.LIMIT.set(limit)
+                try:
+                    if state.inject is not None:
+                        state.inject()
+                    result = function(*args, **kwargs)
+                except BaseException as error:
+                    step = call.raised(error, mark, state.mark)
+                else:
+                    step = call.returned(result, mark)
+                finally:
+                    if token is not None:
+                        nesting.LIMIT.reset(token)
+                        limit.close()
     except BaseException as raised:
-        call.interrupted_by(raised)
+        call.abandon(raised)
         raise
-    finally:
-        if not handed_over:
-            call.close()
+    return call.result

@@ -1,125 +1,67 @@
-"""The state of one call that needs any: the steps that every loop takes, none of which waits."""
+"""The steps of a call that need Python. Each returns the next step; none waits."""
 
-from __future__ import annotations
-
+import asyncio
 import sys
-from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING
+from typing import Any, NoReturn
 
 from .._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp
-from .._native import Failure, is_coroutine
-from .._observe import state as _state
-from .._observe.records import Event, attach, given_up_since, is_news
+from .._native import Call as Machine
+from .._observe import state
+from .._observe.records import Event, attach, retry_info
+from .._observe.report import logger, report
 from .._settings.functions import name_of
-from . import judge as _judge
-from . import report as _report
-
-if TYPE_CHECKING:
-    from typing import Any, NoReturn, TypeAlias
-
-    from .plan import Plan
-
-    #: The seconds to sleep before asking again, True to make an attempt, or False to give up.
-    Step: TypeAlias = float | bool
-
-_PENDING = Failure.pending(None)
-_WARNING = 30
+from . import nesting
+from .cancellation import is_cancellation
 
 
-class Call:
-    __slots__ = ("begun", "error", "function", "mark", "plan", "result", "run")
-
-    def __init__(self, plan: Plan, function: Any, mark: int | None = None) -> None:
-        """With a `mark`, the first attempt is under way, and began at that mark."""
-        self.plan = plan
-        self.function = function
-        self.begun = begun = mark is not None
-        self.mark = _state.mark if mark is None else mark
-        self.run = plan.engine.run(begun)
-        #: The last attempt raised this, or else gave `result`, which was not accepted.
-        self.error: BaseException | None = None
-        self.result: Any = None
+class Call(Machine):
+    __slots__ = ()
 
     def name(self) -> str:
         return self.plan.name or ("block" if self.function is None else name_of(self.function))
 
-    def origin(self) -> str | None:
-        return None
+    def handled(self) -> BaseException | None:
+        """What the caller was handling when the attempt began."""
+        return sys.exception()
 
-    def status(self) -> int | None:
-        return None
+    def note_inner_calls(self, subject: object) -> None:
+        for found in nesting.inside(subject, self.mark, self.scope, False):
+            self.note_inner(*found)
 
-    def time_limit(self) -> float | None:
-        """When the loop cancels an async attempt."""
-        return self.run.timeout()
+    def examine(self, is_late: bool = False) -> Any:
+        error, classify = self.error, self.plan.classify
+        if is_cancellation(error, self.handled()):
+            self.raise_error()
+        self.note_inner_calls(error)
+        return self.fail(error, None if classify is None else classify(error), is_late)
 
-    def begin(self) -> bool:
-        self.begun = True
-        if self.plan.cancel is not None and self.plan.cancel.is_set():
-            self.cancel()
-        elif self.run.begin():
-            return True
-        elif self.run.reason() == "circuit_open":
-            self.error = CircuitOpen(self.run.retry_after())
-        else:
-            self.error = BulkheadFull()
-        return False
-
-    def cancel(self) -> None:
-        error = CancelledError("the event given as cancel= was set")
-        error.__cause__, self.error = self.error, error
-
-    def accepts(self, result: Any) -> bool:
-        until = self.plan.until
-        verdict = True if until is None else until(result)
-        if not verdict:
-            self.result = result
-            return False
-        if verdict is not True and is_coroutine(verdict):
+    def check(self) -> Any:
+        verdict = self.plan.until(self.result)
+        if verdict is not True and asyncio.iscoroutine(verdict):
             raise TypeError("until must give its answer at once, but gave a coroutine")
-        self.run.succeed()
-        return True
+        return self.succeed() if verdict else self.poll_again()
 
-    def decide(self, handled: BaseException | None = None) -> Step:
-        """What follows a failed attempt.
+    def ask_predicate(self) -> Any:
+        return self.hear(self.plan.wants(self.error))
 
-        A caller that is handling the error itself says what was being `handled` before.
-        """
-        error, plan = self.error, self.plan
-        if error is None:
-            return self.run.decide(_PENDING, plan.backoff)
-        if _judge.is_cancellation(error, handled or sys.exception()):
-            return False
-        failure = _judge.judge(error, plan.rule, plan.idempotent, self.mark)
-        return self.run.decide(failure, plan.backoff)
+    def ask_backoff(self) -> Any:
+        return self.back_off(self.plan.backoff(self.detail))
 
-    def announce(self, delay: float) -> object:
-        """Reports the coming retry, and returns what the hook did."""
-        log = _report.logger.isEnabledFor(_WARNING)
-        if log or _state.telemetry:
-            _report.failed(self, delay, log)
-        hook = self.plan.on_retry
-        return None if hook is None else hook(self.event(delay))
+    def retry(self) -> Any:
+        if self.plan.has_hooks or state.telemetry or logger.isEnabledFor(self.level):
+            return self.emit(self.plan.on_retry)
+        return self.next()
 
-    def admit(self) -> Step:
-        """What follows a sleep."""
-        step = self.run.admit()
-        if self.plan.has_budget and self.run.began_dry_spell():
-            _report.dry_spell(self)
-        if step is True:
-            self.error = self.result = None
-            self.mark = _state.mark
-        return step
-
-    def before_sleep(self, delay: float) -> None:
-        pass
-
-    def event(self, delay: float | None) -> Event:
-        run = self.run
-        waited = max(run.waited() - (delay or 0), 0)
-        return Event(
-            run.made(), delay, self.error, self.name(), run.reason(), None, self.result, waited
-        )
+    def give_up(self) -> Any:
+        attempts, reason, retry_after, _ = info = self.info()
+        if attempts == 0:
+            self.error = CircuitOpen(retry_after) if reason == "circuit_open" else BulkheadFull()
+        subject, found = self.subject(), self.report()
+        assert found is not None
+        left = nesting.leave(found, self.error)
+        if not (self.only_relays() and retry_info(subject)):
+            attach(subject, info, left, attempts == 0 or self.level > 0)
+        return self.emit(self.plan.on_give_up)
 
     def subject(self) -> object:
         """What giving up hands to the caller."""
@@ -127,29 +69,40 @@ class Call:
             self.error = GaveUp(self.result)
         return self.error
 
-    def give_up(self) -> object:
-        """Reports the end of the call, and returns what the hook did."""
-        run = self.run
-        if run.reason() is None:
-            self.raise_error()  # Cancelled.
-        subject = self.subject()
-        # An inner policy has more to tell than "one attempt".
-        if run.made() > 1 or given_up_since(subject, self.mark) in (None, "permanent"):
-            attach(subject, run)
-        log = is_news(run) and _report.logger.isEnabledFor(_WARNING)
-        if log or _state.telemetry:
-            _report.failed(self, None, log)
-        hook = self.plan.on_give_up
-        return None if hook is None else hook(self.event(None))
+    def emit(self, hook: Any = None) -> Any:
+        kind, detail, (attempt, reason, _, waited) = self.kind, self.detail, self.info()
+        delay, circuit = detail if kind == "retry" else None, detail if kind == "breaker" else None
+        event = Event(
+            kind, self.name(), attempt, delay, waited, reason, circuit, self.error, None, None
+        )
+        self.tell(event)
+        if circuit is not None:
+            self.plan.options["breaker"]._changed(circuit)
+        return self.run_hooks([it for it in (hook, self.plan.on_event) if it is not None], event)
+
+    def tell(self, event: Event) -> None:
+        event.result = self.result
+        report(event, self.level, event.name, None, None)
+
+    def run_hooks(self, hooks: list[Any], event: Event) -> Any:
+        while hooks:
+            outcome = hooks.pop(0)(event)
+            if self.is_async and asyncio.iscoroutine(outcome):
+                return self._await_hook(outcome, hooks, event)
+        return self.next()
+
+    async def _await_hook(self, outcome: Any, others: list[Any], event: Event) -> Any:
+        await outcome
+        return self.run_hooks(others, event)
 
     def outcome(self) -> Any:
-        """What a call that has given up returns, unless it raises."""
-        if self.plan.fallback is None or not isinstance(self.error, Exception):
+        """What a call that has failed returns, unless it raises."""
+        if self.plan.fallback is None or self.info()[1] is None:
             self.raise_error()
-        return self.plan.fallback(self.error)
+        result, self.error = self.plan.fallback(self.error), None
+        return result
 
     def raise_error(self) -> NoReturn:
-        assert self.error is not None
         context = self.error.__context__
         try:
             raise self.error
@@ -157,12 +110,11 @@ class Call:
             # `raise` has replaced it by whatever our caller is handling. It may be frozen.
             object.__setattr__(self.error, "__context__", context)
 
-    def interrupted_by(self, raised: BaseException) -> None:
-        """Keeps the failure in sight when a hook or a predicate raises."""
+    def abandon(self, raised: BaseException) -> None:
+        """Ends the call, and keeps its failure in sight if a hook or a predicate has raised."""
+        if (found := self.cancel()) is not None:
+            nesting.leave(found, raised)
         if raised is not self.error and raised.__context__ is None:
             object.__setattr__(raised, "__context__", self.error)
-
-    def close(self) -> None:
-        self.run.close()
         # The error's traceback leads back here, and a cycle would keep the arguments alive.
-        self.error = self.result = None
+        self.error = None

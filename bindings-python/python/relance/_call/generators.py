@@ -1,105 +1,113 @@
-"""Generators are retried up to their first item. After it, everything passes through."""
+"""Generators are retried up to their first item. A later failure is only reported."""
 
-from __future__ import annotations
+from collections.abc import AsyncGenerator, Generator
+from typing import Any
 
-from typing import TYPE_CHECKING
-
-from .._settings.functions import name_of
-from . import wrap as _wrap
-
-if TYPE_CHECKING:
-    from collections.abc import AsyncGenerator, Generator
-    from typing import Any
-
-    from .plan import Plan
+from . import awaiting, blocking, nesting
+from .call import Call
+from .plan import Plan
 
 
-class _Started:
-    """A generator and its first item, or None and what an empty one returned."""
+class _GeneratorCall(Call):
+    __slots__ = ("generator",)
+    #: Once it has given its first item, or has ended with none.
+    generator: Any
 
-    __slots__ = ("generator", "value")
-
-    def __init__(self, generator: Any, value: Any) -> None:
+    def first(self, *args: Any) -> tuple[bool, Any]:
+        generator = self.function(*args[0], **args[1])
+        try:
+            found = True, next(generator)
+        except StopIteration as end:
+            found = False, end.value
         self.generator = generator
-        self.value = value
+        return found
 
+    async def first_async(self, *args: Any) -> tuple[bool, Any]:
+        generator = self.function(*args[0], **args[1])
+        try:
+            found = True, await anext(generator)
+        except StopAsyncIteration:
+            found = False, None
+        self.generator = generator
+        return found
 
-def _named_after(function: Any, start: Any) -> Any:
-    start.__module__, start.__qualname__ = None, name_of(function)
-    return start
+    def examine_late(self) -> Any:
+        return self.examine(is_late=True)
+
+    def outcome(self) -> Any:
+        # The fallback's items would repeat those that the caller has had.
+        return self.raise_error() if hasattr(self, "generator") else super().outcome()
 
 
 def plain(plan: Plan, function: Any) -> Any:
-    def start(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Started:
-        generator = function(*args, **kwargs)
-        try:
-            return _Started(generator, next(generator))
-        except StopIteration as end:
-            return _Started(None, end.value)
-
-    retried_start = _wrap.plain(plan, _named_after(function, start))
+    plan.require_blocking()
 
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        started = retried_start(args, kwargs)
-        if not isinstance(started, _Started):
-            return (yield from started)  # The fallback's items.
-        generator, item = started.generator, started.value
-        del started
-        if generator is None:
-            return item
-        # `yield from` can only resume with None, so anything else is passed on by hand.
-        while True:
-            try:
-                resume, value = generator.send, (yield item)
-            except GeneratorExit:
-                generator.close()
-                raise
-            except BaseException as thrown:
-                resume, value = generator.throw, thrown
-            if value is None:
-                del item
-                return (yield from generator)
-            try:
+        call = _GeneratorCall(plan, function, nesting.LIMIT.get(), False)
+        found = blocking.drive(call, "start", call.first, (args, kwargs), {})
+        if not hasattr(call, "generator"):
+            return (yield from found)  # The fallback's items.
+        generator, (has_item, item), value = call.generator, found, None
+        found = call.result = None
+        try:
+            # `yield from` can only resume with None, so anything else is passed on by hand.
+            while has_item:
+                try:
+                    resume, value = generator.send, (yield item)
+                except GeneratorExit:
+                    generator.close()
+                    raise
+                except BaseException as thrown:
+                    resume, value = generator.throw, thrown
+                if value is None:
+                    del item
+                    return (yield from generator)
                 item = resume(value)
-            except StopIteration as end:
-                return end.value
+            return item
+        except StopIteration as end:
+            return end.value
+        except Exception as error:
+            if error is value:
+                raise
+            call.error = error
+        return blocking.drive(call, "examine_late", None, None, None)
 
     return wrapper
 
 
 def awaited(plan: Plan, function: Any) -> Any:
-    async def start(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Started:
-        generator = function(*args, **kwargs)
-        try:
-            return _Started(generator, await anext(generator))
-        except StopAsyncIteration:
-            return _Started(None, None)
-
-    retried_start = _wrap.awaited(plan, _named_after(function, start))
+    plan.require_async()
 
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        started = await retried_start(args, kwargs)
-        if not isinstance(started, _Started):
-            if hasattr(started, "__aiter__"):
-                async for item in started:
+        call = _GeneratorCall(plan, function, nesting.LIMIT.get(), True)
+        found = await awaiting.drive(call, "start", call.first_async, (args, kwargs), {})
+        if not hasattr(call, "generator"):
+            if hasattr(found, "__aiter__"):
+                async for item in found:
                     yield item
             else:
-                for item in started:
+                for item in found:
                     yield item
             return
-        generator, item = started.generator, started.value
-        del started
-        while generator is not None:
-            try:
-                resume, value = generator.asend, (yield item)
-            except GeneratorExit:
-                await generator.aclose()
-                raise
-            except BaseException as thrown:
-                resume, value = generator.athrow, thrown
-            try:
+        generator, (has_item, item), value = call.generator, found, None
+        found = call.result = None
+        try:
+            while has_item:
+                try:
+                    resume, value = generator.asend, (yield item)
+                except GeneratorExit:
+                    await generator.aclose()
+                    raise
+                except BaseException as thrown:
+                    resume, value = generator.athrow, thrown
                 item = await resume(value)
-            except StopAsyncIteration:
-                return
+            return
+        except StopAsyncIteration:
+            return
+        except Exception as error:
+            if error is value:
+                raise
+            call.error = error
+        await awaiting.drive(call, "examine_late", None, None, None)
 
     return wrapper

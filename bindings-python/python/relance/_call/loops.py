@@ -1,115 +1,79 @@
-"""What differs between asyncio and trio: sleeping, time limits, cancellation, background tasks."""
-
-from __future__ import annotations
+"""What differs between asyncio and trio: sleeping, time limits and cancellation."""
 
 import asyncio
 import sys
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Coroutine
-    from types import TracebackType
-    from typing import Any
+from collections.abc import Awaitable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 
-def _trio() -> Any:
-    """The trio module, if it runs the current task."""
-    trio = sys.modules.get("trio")
-    if trio is None or _asyncio_task() is not None:
-        return None
+def current_task() -> Any:
     try:
-        trio.lowlevel.current_task()
+        if (task := asyncio.current_task()) is not None:
+            return task
     except RuntimeError:
-        return None
-    return trio
-
-
-def _asyncio_task() -> Any:
+        pass
     try:
-        return asyncio.current_task()
-    except RuntimeError:
+        return sys.modules["trio"].lowlevel.current_task()
+    except (AttributeError, KeyError, RuntimeError):
         return None
 
 
-def _library() -> Any:
-    return _trio() or asyncio
+def trio_of(task: Any) -> Any:
+    """The trio module, if it runs `task`."""
+    return sys.modules["trio"] if hasattr(task, "parent_nursery") else None
 
 
 def sleep(seconds: float) -> Awaitable[None]:
-    sleeping: Awaitable[None] = _library().sleep(seconds)
+    sleeping: Awaitable[None] = (trio_of(current_task()) or asyncio).sleep(seconds)
     return sleeping
 
 
 def is_cancelling() -> bool:
     """Whether somebody has asked the current task to stop."""
-    task = _asyncio_task()
-    if task is not None:
-        return bool(task.cancelling())
-    trio = _trio()
-    return trio is not None and trio.current_effective_deadline() == float("-inf")
+    task = current_task()
+    if trio := trio_of(task):
+        return bool(trio.current_effective_deadline() == float("-inf"))
+    return task is not None and task.cancelling() > 0
+
+
+def within(seconds: float | None) -> AbstractContextManager[None]:
+    return nullcontext() if seconds is None else TimeLimit(seconds)
 
 
 class TimeLimit:
-    """Cancels the body of a `with` after `seconds`, and raises TimeoutError."""
+    """Cancels the body of a `with` after `seconds`, and raises TimeoutError.
 
-    __slots__ = ("_scope", "_trio")
+    `asyncio.timeout` would need `async with`, which the block form does not have.
+    """
+
+    __slots__ = ("_cancelling", "_has_fired", "_is_open", "_task", "_timer", "seconds")
 
     def __init__(self, seconds: float) -> None:
-        self._trio = _trio()
-        self._scope: Any = (
-            self._trio.move_on_after(seconds) if self._trio else _library().timeout(seconds)
-        )
+        self.seconds = seconds
 
     def __enter__(self) -> None:
-        if self._trio:
-            self._scope.__enter__()
+        self._task = task = current_task()
+        self._has_fired, self._is_open = False, True
+        if trio := trio_of(task):
+            self._cancelling = None
+            self._timer = trio.move_on_after(self.seconds).__enter__()
         else:
-            _run_now(self._scope.__aenter__())
+            self._cancelling = task.cancelling()
+            self._timer = task.get_loop().call_later(self.seconds, self.fire)
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if not self._trio:
-            _run_now(self._scope.__aexit__(kind, error, traceback))
-        elif self._scope.__exit__(kind, error, traceback) and error is not None:
+    def fire(self) -> None:
+        if self._is_open and not self._has_fired:
+            self._has_fired = True
+            (self._timer if self._cancelling is None else self._task).cancel()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        self._is_open = False
+        if self._cancelling is None:
+            is_ours = self._timer.__exit__(kind, error, traceback)
+        else:
+            self._timer.cancel()
+            is_alone = self._has_fired and self._task.uncancel() <= self._cancelling
+            is_ours = is_alone and isinstance(error, asyncio.CancelledError)
+        if is_ours and error is not None:
             raise TimeoutError from error
-
-
-def _run_now(coroutine: Coroutine[Any, Any, object]) -> None:
-    """asyncio.timeout() never suspends, so a plain `with`, as in the block form, can use it."""
-    try:
-        coroutine.send(None)
-    except StopIteration:
-        return
-    raise RuntimeError("asyncio.timeout() suspended, which relance does not expect")
-
-
-class Background:
-    """A task that outlives the call that starts it. `work` must raise nothing."""
-
-    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
-        trio = _trio()
-        self._work = work
-        self._done = _library().Event()
-        if trio:
-            self._scope = trio.CancelScope()
-            trio.lowlevel.spawn_system_task(self._run_on_trio)
-        else:
-            self._scope = _library().ensure_future(work())
-            self._scope.add_done_callback(lambda _: self._done.set())
-
-    async def _run_on_trio(self) -> None:
-        try:
-            with self._scope:
-                await self._work()
-        finally:
-            self._done.set()
-
-    def cancel(self) -> None:
-        self._scope.cancel()
-
-    async def join(self) -> None:
-        await self._done.wait()

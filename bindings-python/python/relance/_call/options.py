@@ -34,9 +34,11 @@ class Options(TypedDict, total=False):
         | None
     )
     until: Callable[[Any], object] | None
+    classify: Callable[[Any], Literal["transient", "permanent"] | Seconds | None] | None
     idempotent: bool
     on_retry: Callable[[Event], object] | None
     on_give_up: Callable[[Event], object] | None
+    on_event: Callable[[Event], object] | None
     fallback: Callable[[Exception], object] | None
     budget: Budget | None
     breaker: Breaker | None

@@ -1,93 +1,96 @@
-"""A policy's options, checked and laid out for the loops."""
+"""A policy's options, checked and laid out for the drivers."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING
-
+from .._errors.exceptions import TryAgain
 from .._guards.guards import Breaker, Budget, Bulkhead
-from .._native import Engine
+from .._native import Engine, transient
 from .._settings.functions import COROUTINE, check_function, name_of, shape
-from .judge import Rule, rule_for
 
-if TYPE_CHECKING:
-    import threading
-    from collections.abc import Callable
-    from typing import Any
-
-    from .._observe.records import Event
-
-_HOOKS = ("on_retry", "on_give_up", "fallback")
-_TYPES: dict[str, type[Any]] = {
-    "name": str,
-    "idempotent": bool,
-    "budget": Budget,
-    "breaker": Breaker,
-    "bulkhead": Bulkhead,
-}
-_NOT_SETTINGS = frozenset((*_HOOKS, *_TYPES, "on", "until", "cancel"))
+_HOOKS = ("on_retry", "on_give_up", "on_event", "fallback")
+_GUARDS = {"budget": Budget, "breaker": Breaker, "bulkhead": Bulkhead}
+_TYPES: dict[str, type[Any]] = {"name": str, "idempotent": bool, **_GUARDS}
+_NOT_SETTINGS = frozenset((*_HOOKS, *_TYPES, "on", "until", "classify", "cancel"))
 
 
-def _check(name: str, value: Any) -> None:
-    if name in _HOOKS or name == "until":
-        check_function(name, value, may_be_async=name != "until")
-    elif name == "cancel":
-        if not hasattr(value, "is_set") or shape(getattr(value, "wait", len)) == COROUTINE:
-            raise TypeError(f"cancel must be a threading.Event, got {value!r}")
-    elif name != "on" and not isinstance(value, _TYPES[name]):
-        raise TypeError(f"{name} must be an instance of {_TYPES[name].__name__}, got {value!r}")
+def _are_errors(listed: Any) -> bool:
+    return bool(listed) and all(
+        isinstance(it, type) and issubclass(it, BaseException) for it in listed
+    )
 
 
 class Plan:
-    __slots__ = (
-        "async_hook",
-        "backoff",
-        "cancel",
-        "document",
-        "engine",
-        "fallback",
-        "has_budget",
-        "idempotent",
-        "name",
-        "on_give_up",
-        "on_retry",
-        "options",
-        "quick",
-        "rule",
-        "until",
-    )
+    """An option that was not given reads as its default here. The core reads some of them too."""
 
-    def __init__(self, document: dict[str, Any], options: dict[str, Any]) -> None:
-        self.document = document
-        self.options = options
-        self.async_hook: str | None = None
+    name: Any = None
+    on: Any = None
+    until: Any = None
+    classify: Any = None
+    backoff: Any = None
+    on_retry: Any = None
+    on_give_up: Any = None
+    on_event: Any = None
+    fallback: Any = None
+    cancel: Any = None
+    budget: Any = None
+    breaker: Any = None
+    bulkhead: Any = None
+    idempotent = only_transient = has_hooks = False
+    #: Those of `on=`, if it is no function.
+    classes: tuple[type, ...] | None = None
+    async_hook: str | None = None
+    #: The async driver cancels an attempt at its limit. An HTTP client does that itself.
+    cancels = True
+
+    def __init__(
+        self, document: dict[str, Any], options: dict[str, Any], counted_with: Engine | None = None
+    ) -> None:
+        self.document, self.options = document, options
         settings = {}
         for name, value in options.items():
-            if name not in _NOT_SETTINGS:
+            if name not in _NOT_SETTINGS and not (name == "backoff" and callable(value)):
                 settings[name] = value
             elif value is not None:
-                _check(name, value)
-                if name in _HOOKS and shape(value) == COROUTINE:
-                    self.async_hook = name
-        self.backoff: Callable[[int], object] | None = None
-        if callable(settings.get("backoff")):
-            self.backoff = settings.pop("backoff")
-            check_function("backoff", self.backoff)
-
-        get = options.get
-        self.name: str | None = get("name")
-        self.rule: Rule | None = rule_for(get("on"))
-        self.until: Callable[[Any], object] | None = get("until")
-        self.idempotent = bool(get("idempotent"))
-        self.on_retry: Callable[[Event], object] | None = get("on_retry")
-        self.on_give_up: Callable[[Event], object] | None = get("on_give_up")
-        self.fallback: Callable[[Exception], object] | None = get("fallback")
-        self.cancel: threading.Event | None = get("cancel")
-        budget, breaker, bulkhead = get("budget"), get("breaker"), get("bulkhead")
-        guards = (budget and budget._core, breaker and breaker._core, bulkhead and bulkhead._core)
-        self.engine = Engine(document, settings, _NOT_SETTINGS, self.until is not None, guards)
-        self.has_budget = budget is not None
+                setattr(self, name, self._checked(name, value))
+        self.engine = Engine(document, settings, _NOT_SETTINGS, self, counted_with)
         #: A first attempt needs no state.
-        self.quick = self.engine.is_unguarded() and self.until is None and self.cancel is None
+        self.quick = self.engine.is_unguarded() and self.cancel is None
+
+    def _checked(self, name: str, value: Any) -> Any:
+        if name == "on":
+            return self._rule(value)
+        if name in _TYPES:
+            if not isinstance(value, kind := _TYPES[name]):
+                raise TypeError(f"{name} must be an instance of {kind.__name__}, got {value!r}")
+            return value._core if name in _GUARDS else value
+        if name != "cancel":
+            check_function(name, value, may_be_async=name in _HOOKS)
+            self.has_hooks |= name in _HOOKS
+            self.async_hook = name if shape(value) == COROUTINE else self.async_hook
+        elif not hasattr(value, "is_set") or shape(getattr(value, "wait", len)) == COROUTINE:
+            raise TypeError(f"cancel must be a threading.Event, got {value!r}")
+        return value
+
+    def _rule(self, on: Any) -> Any:
+        if on is transient:
+            self.only_transient = True
+            return None
+        listed = on if isinstance(on, tuple | list | set | frozenset) else (on,)
+        if _are_errors(listed) or _are_errors(listed := getattr(on, "__args__", ())):
+            self.classes = tuple(listed)
+        elif isinstance(on, type) or not callable(on):
+            raise TypeError(f"on must be one or more exception classes, or a predicate, got {on!r}")
+        else:
+            check_function("on", on)
+        return on
+
+    def wants(self, error: BaseException) -> bool:
+        """What `on=` says. Of a group it must want the whole, or every leaf."""
+        if self.classes is not None and isinstance(error, self.classes):
+            return True
+        if isinstance(error, BaseExceptionGroup):
+            return all(isinstance(it, TryAgain) or self.wants(it) for it in error.exceptions)
+        return self.classes is None and bool(self.on(error))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.document, self.options)
@@ -95,14 +98,6 @@ class Plan:
     def behaviour(self) -> tuple[object, ...]:
         others = {name: value for name, value in self.options.items() if name in _NOT_SETTINGS}
         return self.engine.document(), self.backoff, others
-
-    def with_default_budget(self, budget: Budget) -> Plan:
-        """This plan, counted in the same stats. `budget=None` says that it wants no budget."""
-        if "budget" in self.options:
-            return self
-        plan = Plan(self.document, {**self.options, "budget": budget})
-        plan.engine = self.engine.with_budget(budget._core)
-        return plan
 
     def require_blocking(self) -> None:
         if hook := self.async_hook:

@@ -1,27 +1,20 @@
 """Policy, and the decorator."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from typing import Any, ParamSpec, Self, TypeVar, Unpack, overload
 
 from .._observe.records import Stats
 from .._settings.functions import ASYNC_GENERATOR, COROUTINE, GENERATOR, shape
-from . import generators as _generators
-from .block import AsyncBlock, Block
+from . import generators
+from .block import Attempt, Block
+from .options import Options
 from .plan import Plan
 from .wrap import awaited, plain
 
-if TYPE_CHECKING:
-    from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-    from typing import Any, ParamSpec, TypeVar, Unpack, overload
-
-    from .block import Attempt
-    from .options import Options
-
-    _P = ParamSpec("_P")
-    _T = TypeVar("_T")
-    _F = TypeVar("_F", bound=Callable[..., Any])
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 def wrap(plan: Plan, function: Any) -> Any:
@@ -30,7 +23,7 @@ def wrap(plan: Plan, function: Any) -> Any:
         return awaited(plan, function)
     if kind in (GENERATOR, ASYNC_GENERATOR):
         plan.refuse("until", "a generator", "raise TryAgain before its first item instead")
-        return (_generators.plain if kind == GENERATOR else _generators.awaited)(plan, function)
+        return (generators.plain if kind == GENERATOR else generators.awaited)(plan, function)
     return plain(plan, function)
 
 
@@ -62,13 +55,13 @@ class Policy:
         self._plan = Plan({}, dict(options))
 
     @classmethod
-    def _from(cls, document: dict[str, Any], options: dict[str, Any]) -> Policy:
+    def _from(cls, document: dict[str, Any], options: dict[str, Any]) -> Self:
         policy = cls.__new__(cls)
         policy._plan = Plan(document, options)
         return policy
 
     @classmethod
-    def from_dict(cls, document: Mapping[str, Any], /, **options: Unpack[Options]) -> Policy:
+    def from_dict(cls, document: Mapping[str, Any], /, **options: Unpack[Options]) -> Self:
         """Reads the document that Rust and JavaScript read too. `options` override it."""
         if not hasattr(document, "keys"):
             raise TypeError(f"from_dict takes a mapping, got a {type(document).__name__}")
@@ -80,7 +73,7 @@ class Policy:
             raise ValueError("a backoff function cannot be written to a document")
         return self._plan.engine.document()
 
-    def replace(self, **options: Unpack[Options]) -> Policy:
+    def replace(self, **options: Unpack[Options]) -> Self:
         """A policy with these options changed. It has the same guards, and stats of its own."""
         return self._from(self._plan.document, {**self._plan.options, **options})
 
@@ -89,8 +82,8 @@ class Policy:
         return self._plan.engine.schedule(seed, self._plan.backoff)
 
     def stats(self) -> Stats:
-        calls, retries, give_ups = self._plan.engine.stats()
-        return Stats(calls, dict(give_ups), retries)
+        calls, give_ups, *others = self._plan.engine.stats()
+        return Stats(calls, dict(give_ups), *others)
 
     def call(self, function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Calls `function` under this policy. If it is async, await the result."""
@@ -103,11 +96,11 @@ class Policy:
 
     def __iter__(self) -> Iterator[Attempt]:
         self._plan.require_blocking()
-        return Block(self._plan)
+        return Block(self._plan, False)
 
     def __aiter__(self) -> AsyncIterator[Attempt]:
         self._plan.require_async()
-        return AsyncBlock(self._plan)
+        return Block(self._plan, True)
 
     def __eq__(self, other: object) -> bool:
         """Policies are equal when they behave alike, whatever their stats."""
@@ -126,12 +119,10 @@ class Policy:
         return f"Policy({', '.join(options)})"
 
 
-if TYPE_CHECKING:
-
-    @overload
-    def retry(function: _F, /, **options: Unpack[Options]) -> _F: ...
-    @overload
-    def retry(**options: Unpack[Options]) -> Policy: ...
+@overload
+def retry(function: _F, /, **options: Unpack[Options]) -> _F: ...
+@overload
+def retry(**options: Unpack[Options]) -> Policy: ...
 
 
 def retry(function: Any = ..., /, **options: Unpack[Options]) -> Any:

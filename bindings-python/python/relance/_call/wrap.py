@@ -1,37 +1,32 @@
 """The functions that stand in for decorated ones. A first attempt that succeeds ends here."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING
-
-from .._observe import state as _state
-from . import awaiting as _awaiting
-from . import blocking as _blocking
+from .._observe import state
+from . import awaiting, blocking, nesting
 from .call import Call
-
-if TYPE_CHECKING:
-    from typing import Any
-
-    from .plan import Plan
+from .plan import Plan
 
 
 def plain(plan: Plan, function: Any) -> Any:
     plan.require_blocking()
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if not plan.quick or _state.inject:
-            return _blocking.run(Call(plan, function), function, args, kwargs)
-        mark = _state.mark
+        if not plan.quick or state.inject:
+            call = Call(plan, function, nesting.LIMIT.get(), False)
+            return blocking.drive(call, "start", function, args, kwargs)
+        mark = state.mark
         try:
             result = function(*args, **kwargs)
         except BaseException as error:
-            call = Call(plan, function, mark)
-            call.error = error
+            call = Call(plan, function, nesting.LIMIT.get(), False)
+            step = call.raised(error, mark, state.mark)
         else:
-            if plan.engine.finish(result):
+            if plan.engine.finish_with(result):
                 return result
-            return _awaiting.run(Call(plan, function, mark), function, args, kwargs, result)
-        return _blocking.run(call, function, args, kwargs)
+            call = Call(plan, function, nesting.LIMIT.get(), False)
+            step = call.returned(result, mark)
+        return blocking.drive(call, step, function, args, kwargs)
 
     return wrapper
 
@@ -40,17 +35,22 @@ def awaited(plan: Plan, function: Any) -> Any:
     plan.require_async()
 
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if not plan.quick or _state.inject:
-            return await _awaiting.run(Call(plan, function), function, args, kwargs)
-        mark = _state.mark
+        if not plan.quick or state.inject:
+            call = Call(plan, function, nesting.LIMIT.get(), True)
+            return await awaiting.drive(call, "start", function, args, kwargs)
+        scope: nesting.Scope = {}
+        mark, token = state.mark, nesting.SCOPE.set(scope)
         try:
             result = await function(*args, **kwargs)
         except BaseException as error:
-            call = Call(plan, function, mark)
-            call.error = error
+            call = Call(plan, function, nesting.LIMIT.get(), True)
+            step = call.raised(error, mark, state.mark, scope)
         else:
-            plan.engine.finish(None)
+            plan.engine.finish()
             return result
-        return await _awaiting.run(call, function, args, kwargs)
+        finally:
+            nesting.close(scope, token)
+        del scope, token
+        return await awaiting.drive(call, step, function, args, kwargs)
 
     return wrapper

@@ -99,10 +99,9 @@ class Breaker(_Guard):
 
     def __init__(self, **options: Unpack[BreakerOptions]) -> None:
         settings: dict[str, Any] = dict(options)
-        on_change = settings.pop("on_change", None)
-        if on_change is not None:
+        if (on_change := settings.pop("on_change", None)) is not None:
             check_function("on_change", on_change)
-        self._core = BreakerCore(settings, on_change)
+        self._core = BreakerCore(settings)
         self._register(dict(options))
 
     @property
@@ -111,11 +110,21 @@ class Breaker(_Guard):
 
     def force_open(self) -> None:
         """Refuses every attempt until `reset()`."""
-        self._core.force_open()
+        self._move(self._core.force_open)
 
     def reset(self) -> None:
         """Closes it and forgets every failure."""
-        self._core.reset()
+        self._move(self._core.reset)
+
+    def _move(self, change: Callable[[], None]) -> None:
+        before = self.state
+        change()
+        if self.state != before:
+            self._changed(self.state)
+
+    def _changed(self, state: CircuitState) -> None:
+        if (on_change := self._arguments.get("on_change")) is not None:
+            on_change(state)
 
 
 def renew(*kinds: type[Budget | Bulkhead]) -> None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from operator import attrgetter
 from typing import Any, Self
 
 from .._call.policy import Policy
-from .exchange import Rules, relay, relay_async
+from .exchange import relay, relay_async
+from .httpcore import carefully
 from .httpx_exchange import Async, Blocking, read, read_async
+from .rules import Rules
 
 #: Extensions are all that a redirect takes over from the request before it.
 _BUFFERS = "relance.buffers"
-_STATUS = attrgetter("status_code")
 
 
 class _Retrying:
@@ -69,9 +69,13 @@ class AsyncClient(_Retrying):
 
     async def _send_single_request(self, request: Any) -> Any:
         base: Any = super()
-        send, is_bytes = base._send_single_request, type(request.stream) is self._bytes
+        is_bytes = type(request.stream) is self._bytes
+
+        def send(request: Any) -> Any:
+            return carefully(base._send_single_request(request))
+
         buffer = read_async if request.extensions.get(_BUFFERS) else None
-        return await relay_async(Async, self._rules, send, buffer, request, is_bytes, _STATUS)
+        return await relay_async(Async, self._rules, send, buffer, request, is_bytes)
 
 
 class Transport(_Retrying):
@@ -101,7 +105,7 @@ class Transport(_Retrying):
 
     async def handle_async_request(self, request: Any) -> Any:
         send, is_bytes = self._async.handle_async_request, type(request.stream) is self._bytes
-        return await relay_async(Async, self._rules, send, None, request, is_bytes, _STATUS)
+        return await relay_async(Async, self._rules, send, None, request, is_bytes)
 
     def __enter__(self) -> Self:
         self._blocking.__enter__()

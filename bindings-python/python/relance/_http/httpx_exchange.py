@@ -1,19 +1,18 @@
 """Exchanges over httpx and httpx2, which differ only in the module that holds their classes."""
 
-from __future__ import annotations
-
 import copy
 import functools
-import socket
 import sys
 from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from .._call import loops as _loops
+from .._call import loops
 from .._native import FIRST_ERROR_STATUS
 from . import exchange
 from .bodies import Replay, keep
-from .drain import AsyncDrain, Drain
+from .held import CUT, START, Held
+from .httpcore import Body, carefully, discard
 
 _PHASES = ("connect", "read", "write", "pool")
 
@@ -31,29 +30,13 @@ def _copy(request: Any) -> Any:
 
 
 @functools.cache
-def _drained_stream(library: Any) -> type:
-    class Drained(library.SyncByteStream, library.AsyncByteStream):  # type: ignore[misc]
-        def __init__(self, original: Any, drain: Any) -> None:
-            self._original, self._drain = original, drain
+def _held_stream(library: Any) -> Any:
+    class HeldStream(Held, library.SyncByteStream, library.AsyncByteStream):  # type: ignore[misc]
+        async def __aiter__(self) -> AsyncIterator[bytes]:
+            for chunk in self:
+                yield chunk
 
-        @property
-        def elapsed(self) -> Any:
-            return self._original.elapsed  # Where httpx2 keeps `Response.elapsed`.
-
-        def __iter__(self) -> Iterator[bytes]:
-            yield from self._drain
-
-        def __aiter__(self) -> AsyncIterator[bytes]:
-            chunks: AsyncIterator[bytes] = aiter(self._drain)
-            return chunks
-
-        def close(self) -> None:
-            self._drain.close()
-
-        async def aclose(self) -> None:
-            await self._drain.aclose()
-
-    return Drained
+    return HeldStream
 
 
 class _Requests(exchange.Exchange):
@@ -91,16 +74,59 @@ class _Requests(exchange.Exchange):
                 field.file = part
         return request
 
+    @contextmanager
+    def timing_out(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError as error:
+            raise _library(self.request).ReadTimeout("timed out", request=self.request) from error
+
+    def is_open(self) -> bool:
+        response = self.result
+        return not (
+            response.is_closed or response.is_stream_consumed or isinstance(response.stream, Held)
+        )
+
+    @contextmanager
+    def holding(self, is_cut: bool) -> Iterator[Held]:
+        library = _library(self.result)
+        held = _held_stream(library)(is_cut)
+        try:
+            yield held
+        except TimeoutError:
+            held.error = library.ReadError(CUT) if is_cut else library.ReadTimeout("timed out")
+        except Exception as error:
+            held.error = error
+
+    def swap(self, held: Any) -> None:
+        # This is where httpx2 keeps `Response.elapsed`.
+        held.elapsed, self.result.stream = getattr(self.result.stream, "elapsed", None), held
+
+    def body_start(self) -> bytes:
+        response, library = self.result, _library(self.result)
+        try:
+            if not isinstance(response.stream, Held):
+                return bytes(response.content[:START])
+            start = library.ByteStream(b"".join(response.stream.chunks)[:START])
+            twin = library.Response(200, headers=response.headers, stream=start)
+            return next(twin.iter_bytes(), b"")
+        except (library.DecodingError, library.StreamError):
+            return b""
+
     def outcome(self) -> Any:
         response = super().outcome()
-        if self.error is not None:
+        if response is not self.result:
             response.request = self.request  # The fallback's has none.
         return response
+
+    def status_error(self, response: Any) -> Exception:
+        response.request = self.request  # A transport's has none yet.
+        return super().status_error(response)
 
 
 class Blocking(_Requests, exchange.BlockingExchange):
     def transmit(self) -> Any:
-        request, seconds = self.next_request(), self.socket_timeout()
+        request, seconds = self.next_request(), self.time_limit()
         if seconds is None:
             return self.send(request)
         own = dict.fromkeys(_PHASES) | request.extensions.get("timeout", {})
@@ -111,47 +137,57 @@ class Blocking(_Requests, exchange.BlockingExchange):
         limits.update(own)  # httpcore looks again when it starts on the body.
         return response
 
-    def drain(self) -> None:
-        response = self.response
-        if response.is_closed or response.is_stream_consumed:
-            return
-        # An HTTP/2 socket carries other requests too.
-        is_ours = response.http_version.startswith("HTTP/1")
-        network = response.extensions.get("network_stream") if is_ours else None
-        connected = network and network.get_extra_info("socket")
-        interrupt = connected and functools.partial(
-            socket.socket.shutdown, connected, socket.SHUT_RDWR
-        )
-        stream = response.stream
-        drain = Drain(iter(stream), stream.close, interrupt)
-        response.stream = _drained_stream(_library(response))(stream, drain)
+    @contextmanager
+    def reading(self, response: Any, seconds: float | None) -> Iterator[None]:
+        with self.timing_out(), Body(response, False).within(seconds):
+            yield
+
+    def hold(self, seconds: float | None, is_cut: bool) -> None:
+        if self.is_open():
+            stream = self.result.stream
+            with self.holding(is_cut) as held, Body(self.result, False).within(seconds):
+                for chunk in stream:
+                    held.add(chunk)
+            stream.close()
+            self.swap(held)
 
 
 class Async(_Requests, exchange.AsyncExchange):
     async def transmit(self) -> Any:
-        request, seconds = self.next_request(), self.run.timeout()
-        if seconds is None:
-            return await self.send(request)
-        try:
-            with _loops.TimeLimit(seconds):
-                return await self.send(request)
-        except TimeoutError as error:
-            raise _library(request).ReadTimeout("timed out", request=request) from error
+        request, seconds = self.next_request(), self.time_limit()
+        with self.timing_out(), loops.within(seconds):
+            return await carefully(self.send(request))
 
-    def drain(self) -> None:
-        response = self.response
-        if not (response.is_closed or response.is_stream_consumed):
-            stream = response.stream
-            drain = AsyncDrain(aiter(stream), stream.aclose)
-            response.stream = _drained_stream(_library(response))(stream, drain)
+    @contextmanager
+    def reading(self, response: Any, seconds: float | None) -> Iterator[None]:
+        # A cancellation can strike while httpcore writes or tidies up, so it is the last resort.
+        body = Body(response, True)
+        with body.within(seconds), loops.within(seconds if body.network is None else None):
+            yield
 
-    async def discard(self) -> None:
-        if (response := self.take_response()) is not None:
-            await response.aclose()
+    async def buffer(self, response: Any, read: exchange.Send, seconds: float | None) -> None:
+        with self.timing_out(), self.reading(response, seconds):
+            await read(response)
+
+    async def hold(self, seconds: float | None, is_cut: bool) -> None:
+        if self.is_open():
+            stream = self.result.stream
+            with self.holding(is_cut) as held, self.reading(self.result, seconds):
+                await carefully(_fill(held, stream))
+            await carefully(stream.aclose())
+            self.swap(held)
+
+    async def discard(self, response: Any) -> None:
+        await discard(response)
+
+
+async def _fill(held: Held, stream: Any) -> None:
+    async for chunk in stream:
+        held.add(chunk)
 
 
 def read(response: Any) -> None:
-    """An error's body waits for the backoff, since it may never end."""
+    """An error's body may never end, so it is left to the machine."""
     if response.status_code < FIRST_ERROR_STATUS:
         try:
             response.read()
@@ -162,8 +198,11 @@ def read(response: Any) -> None:
 
 async def read_async(response: Any) -> None:
     if response.status_code < FIRST_ERROR_STATUS:
+        body = Body(response, True) if "stream_id" in response.extensions else None
         try:
-            await response.aread()
+            await carefully(response.aread())
         except BaseException:
-            await response.aclose()
+            if body is not None:
+                body.reset()
+            await carefully(response.aclose())
             raise

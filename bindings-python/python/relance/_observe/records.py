@@ -1,126 +1,98 @@
 """What a call tells about itself, and how that is attached to an error or a response."""
 
-from __future__ import annotations
+from dataclasses import dataclass
+from typing import Any
 
-import os
-from typing import TYPE_CHECKING
-
-from . import state as _state
-
-if TYPE_CHECKING:
-    from typing import Any
-
-    from .._native import Run
-    from .._settings.types import Reason
+from .._settings.types import CircuitState, Reason
 
 ATTRIBUTE = "_relance"
 _NOTE = "relance gave up after "
+#: Chains of errors can loop.
+LONGEST_CHAIN = 32
 
 
-class _Record:
-    __slots__: tuple[str, ...] = ()
-
-    def __init__(self, *values: object) -> None:
-        for name, value in zip(self.__slots__, values, strict=True):
-            setattr(self, name, value)
-
-    def _shown(self, name: str) -> str:
-        return repr(getattr(self, name))
-
-    def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={self._shown(name)}" for name in self.__slots__)
-        return f"{type(self).__name__}({fields})"
-
-
-class RetryInfo(_Record):
+@dataclass
+class RetryInfo:
     """How a call that met a failure ended. `reason` is None if a retry succeeded."""
 
-    __slots__ = ("attempts", "reason", "retry_after", "waited")
     attempts: int
     reason: Reason | None
     retry_after: float | None
     waited: float
 
 
-class Stats(_Record):
+@dataclass
+class Stats:
     """A policy's counts so far."""
 
-    __slots__ = ("calls", "give_ups", "retries")
     calls: int
     give_ups: dict[Reason, int]
     retries: int
 
 
-class Event(_Record):
-    """What `on_retry` and `on_give_up` get. `attempt` has just failed; times are in seconds."""
+@dataclass(repr=False, eq=False)
+class Event:
+    """What a hook gets. `attempt` has just failed; times are in seconds."""
 
-    __slots__ = ("attempt", "delay", "error", "name", "reason", "response", "result", "waited")
-    attempt: int
-    #: The coming sleep, or None when giving up.
-    delay: float | None
-    error: Exception | None
+    kind: str
     name: str
+    attempt: int
+    #: On a retry, the coming sleep.
+    delay: float | None
+    #: The sleeps before this event.
+    waited: float
     reason: Reason | None
+    #: The breaker's new state.
+    state: CircuitState | None
+    error: Exception | None
     #: In an HTTP client, the response that failed.
     response: Any
     #: When polling, the value that `until` did not accept.
     result: Any
-    #: The sleeps before this event.
-    waited: float
 
-    def _shown(self, name: str) -> str:
-        value = getattr(self, name)
+    def __repr__(self) -> str:
         # People log events, and these three may hold secrets.
-        hidden = name in ("error", "response", "result") and value is not None
-        return f"<{type(value).__name__}>" if hidden else repr(value)
+        hidden = ("error", "response", "result")
+        fields = (
+            f"{name}=<{type(it).__name__}>" if name in hidden else f"{name}={it!r}"
+            for name, it in vars(self).items()
+            if it is not None
+        )
+        return f"Event({', '.join(fields)})"
 
 
-def _attached(subject: object) -> Any:
-    return getattr(subject, "__dict__", {}).get(ATTRIBUTE)
-
-
-def _found(subject: object) -> Any:
-    """What `raise_for_status()` raises speaks for its response."""
-    attached = _attached(subject)
-    if attached is None and isinstance(subject, BaseException):
-        return _attached(vars(subject).get("response"))
-    return attached
+def attached(subject: object) -> Any:
+    """What `attach` left on `subject`. What `raise_for_status()` raises speaks for its response."""
+    own = getattr(subject, "__dict__", {})
+    return own.get(ATTRIBUTE) or getattr(own.get("response"), "__dict__", {}).get(ATTRIBUTE)
 
 
 def retry_info(error_or_response: object, /) -> RetryInfo | None:
-    """How the call that gave this error or response went, or None if it never failed."""
-    found = _found(error_or_response)
-    return found and RetryInfo(*found[2:])
+    """How the call that gave this error or response went, or None if it never failed.
+
+    An SDK's own error answers for the one that it was raised from.
+    """
+    for _ in range(LONGEST_CHAIN):
+        if found := attached(error_or_response):
+            return RetryInfo(*found[0])
+        if not isinstance(error_or_response, BaseException):
+            break
+        error_or_response = error_or_response.__cause__
+    return None
 
 
-def given_up_since(subject: object, mark: int) -> Reason | None:
-    """Why a call that ended after `mark` gave up on `subject`, if one did."""
-    found = _found(subject)
-    if found is None:
-        return None
-    process, its_mark, _, reason, _, _ = found
-    # Another process has marks of its own, and its error has only just been unpickled.
-    return reason if its_mark > mark or process != os.getpid() else None
-
-
-def attach(subject: object, run: Run) -> None:
+def attach(subject: object, info: tuple[Any, ...], nesting: object, is_news: bool) -> None:
     # A plain tuple survives pickle and json. `vars` gets past a frozen dataclass.
-    _state.mark = mark = _state.mark + 1
-    attempts, reason, waited = run.made(), run.reason(), run.waited()
-    vars(subject)[ATTRIBUTE] = (os.getpid(), mark, attempts, reason, run.retry_after(), waited)
+    vars(subject)[ATTRIBUTE] = (info, nesting)
     if not isinstance(subject, BaseException):
         return
-    notes = [note for note in getattr(subject, "__notes__", ()) if not str(note).startswith(_NOTE)]
-    if is_news(run):
+    attempts, reason, _, waited = info
+    notes = [note for note in vars(subject).get("__notes__", ()) if not str(note).startswith(_NOTE)]
+    if is_news:
         count = "1 attempt" if attempts == 1 else f"{attempts} attempts"
         notes.append(f"{_NOTE}{count} and {round(waited, 3):g} s of waiting: {explained(reason)}")
-    if notes or hasattr(subject, "__notes__"):
+    if notes or "__notes__" in vars(subject):
         vars(subject)["__notes__"] = notes
-
-
-def is_news(run: Run) -> bool:
-    """A first attempt that fails permanently would have ended the same way without us."""
-    return run.made() != 1 or run.reason() != "permanent"
 
 
 def explained(reason: Reason | None) -> str:

@@ -1,13 +1,8 @@
 """Tells plain, async and generator functions apart."""
 
-from __future__ import annotations
-
 import functools
 import inspect
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from typing import Any
+from typing import Any
 
 PLAIN, GENERATOR = 0, inspect.CO_GENERATOR
 COROUTINE, ASYNC_GENERATOR = inspect.CO_COROUTINE, inspect.CO_ASYNC_GENERATOR

@@ -15,4 +15,8 @@ Reason: TypeAlias = Literal[
     "budget",
     "circuit_open",
     "bulkhead_full",
+    "rate_limited",
 ]
+#: What a call leaves for the attempt around it: reason, kind of failure, whether the deadline was
+#: inherited, and hint.
+Report: TypeAlias = tuple[Reason, int, bool, float | None]

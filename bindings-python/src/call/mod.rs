@@ -1,0 +1,12 @@
+//! The core's call machine, stepped for the drivers in `python/relance/_call`.
+//!
+//! Code of the user's is never called from here, but named as a step for Python to take. Before
+//! 3.14 a daemon thread that wants the GIL back at exit is unwound, and Rust's frames abort that.
+
+mod engine;
+mod limit;
+mod steps;
+
+pub use engine::Engine;
+pub use limit::Limit;
+pub use steps::Call;
