@@ -1,7 +1,7 @@
 //! The monotonic clock of every call, which virtual time can push forward.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use pyo3::prelude::*;
 use relance::machine::monotonic_now;
@@ -11,6 +11,10 @@ static SKIPPED: AtomicU64 = AtomicU64::new(0);
 
 pub fn read() -> Duration {
     monotonic_now() + Duration::from_nanos(SKIPPED.load(Relaxed))
+}
+
+pub fn wall() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
 /// Saturates, since a hint may be as large as its sender likes.

@@ -10,10 +10,10 @@ mod settings;
 mod native {
     #[pymodule_export]
     use crate::{
-        call::{Call, Engine, Limit},
+        call::{Call, Engine, Limit, cap_attempts},
         clock::{advance_to, now},
         errors::{Report, learn, transient},
-        guards::{Breaker, Budget, Bulkhead},
+        guards::{Breaker, Budget, Bulkhead, Hedge, RateLimit},
         settings::{Statuses, seconds},
     };
 

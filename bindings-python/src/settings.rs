@@ -6,7 +6,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
-use relance::machine::{Naming, Setting, Value, unknown_setting};
+use relance::machine::{Naming, RateLimitState, Setting, Value, unknown_setting};
 use relance::{SettingError, http};
 
 fn number(object: &Bound<'_, PyAny>) -> Option<f64> {
@@ -42,6 +42,11 @@ pub fn seconds(name: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
 /// What the user's backoff function answered.
 pub fn own_delay(answer: &Bound<'_, PyAny>) -> PyResult<Duration> {
     seconds("the result of backoff", answer).map(crate::clock::duration)
+}
+
+/// What the user's `cost` function answered.
+pub fn cost(answer: &Bound<'_, PyAny>) -> PyResult<f64> {
+    checked(Setting::Cost, Naming::Snake, answer, RateLimitState::cost)
 }
 
 /// Hands `object` to `check`, and words a refusal with the value as the user wrote it.

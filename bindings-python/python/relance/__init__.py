@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from ._call.block import Attempt
 from ._call.policy import Policy, retry
-from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, TryAgain
-from ._guards.guards import Breaker, Budget, Bulkhead
+from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, RateLimited, TryAgain
+from ._guards.guards import Breaker, Budget, Bulkhead, Hedge, RateLimit
 from ._native import transient
 from ._observe.records import Event, RetryInfo, Stats, retry_info
 
@@ -18,7 +18,10 @@ __all__ = [
     "CircuitOpen",
     "Event",
     "GaveUp",
+    "Hedge",
     "Policy",
+    "RateLimit",
+    "RateLimited",
     "RetryInfo",
     "Stats",
     "TryAgain",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import functools
 import time
 import warnings
@@ -34,6 +35,10 @@ def _payloads(body: Any) -> Iterator[Any]:
             yield from _payloads(part)
     elif isinstance(body, aiohttp.Payload):
         yield body
+
+
+def _is_bytes(body: Any) -> bool:
+    return not body or (isinstance(body, aiohttp.BytesPayload) and type(body._value) is bytes)
 
 
 def _mark_error(raise_for_status: Callable[[], None], info: object) -> None:
@@ -91,16 +96,24 @@ class _Exchange(exchange.AsyncExchange):
     def own_headers(self) -> Any:
         return self.request.headers
 
+    def may_send_twice(self) -> bool:
+        return _is_bytes(self.request.body)
+
     def hide_key(self, response: Any) -> None:
         del self.request.headers[IDEMPOTENCY_KEY]
 
     async def transmit(self) -> Any:
-        if parts := self.rewound():
+        request = self.request
+        if self.attempt > 1 and _is_bytes(request.body):
+            # A hedge's original is still using its writer.
+            request = copy.copy(request)
+            vars(request).pop("_ClientRequest__writer", None)
+        elif parts := self.rewound():
             await self.request.close()  # Its writer may still be sending the last attempt's body.
             for payload, part in zip(self.payloads, parts, strict=True):
                 payload._value = part
         with loops.within(self.time_limit()):
-            return await self.send(self.request)
+            return await self.send(request)
 
     async def hold(self, seconds: float | None, is_cut: bool) -> None:
         response, held = self.result, Held(is_cut)
@@ -124,14 +137,13 @@ class _Exchange(exchange.AsyncExchange):
     def body_start(self) -> bytes:
         return self._start
 
-    async def discard(self, response: Any) -> None:
-        response.close()
+    async def discard(self, result: Any) -> None:
+        if result is not None:
+            result.close()
 
 
 def _middleware(rules: Rules, request: Any, handler: Any) -> Any:
-    body = request.body
-    is_bytes = not body or (isinstance(body, aiohttp.BytesPayload) and type(body._value) is bytes)
-    return exchange.relay_async(_Exchange, rules, handler, None, request, is_bytes)
+    return exchange.relay_async(_Exchange, rules, handler, None, request, _is_bytes(request.body))
 
 
 with warnings.catch_warnings():

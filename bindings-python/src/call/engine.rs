@@ -1,12 +1,11 @@
 //! What all calls of one policy share, and the whole cost of a first attempt that succeeds.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyTuple, PyType};
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::types::{PyDict, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
 use relance::Reason;
 use relance::http::FIRST_ERROR_STATUS;
 use relance::machine::{
@@ -14,19 +13,19 @@ use relance::machine::{
     schedule_with,
 };
 
+use super::outcomes::is_coroutine;
 use crate::clock;
-use crate::guards::{Breaker, Budget, Bulkhead};
+use crate::guards::{Breaker, Budget, Bulkhead, Hedge, RateLimit};
 use crate::settings::{checked, contradiction, own_delay, read_all};
+use relance::machine::RateLimitState;
 
-/// Other awaitables, such as futures, are results like any other.
-#[inline]
-pub fn is_coroutine(value: &Bound<'_, PyAny>) -> PyResult<bool> {
-    static COROUTINE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    // SAFETY: `value` keeps its type alive, and since Python 3.10 any type's slots can be read.
-    let awaitable =
-        unsafe { !ffi::PyType_GetSlot(value.get_type_ptr(), ffi::Py_am_await).is_null() };
-    Ok(awaitable
-        && value.is_instance(COROUTINE.import(value.py(), "collections.abc", "Coroutine")?)?)
+/// The most attempts of any call, or 0.
+pub static MOST_ATTEMPTS: AtomicU32 = AtomicU32::new(0);
+
+/// Returns the cap that it replaces.
+#[pyfunction]
+pub fn cap_attempts(most: u32) -> u32 {
+    MOST_ATTEMPTS.swap(most, Relaxed)
 }
 
 /// The attributes of a `Plan` that the core needs to know.
@@ -47,6 +46,16 @@ pub struct Traits {
     budget: Option<Py<Budget>>,
     breaker: Option<Py<Breaker>>,
     bulkhead: Option<Py<Bulkhead>>,
+    hedge: Option<Py<Hedge>>,
+    #[pyo3(attribute("rate_limit"), from_py_with = rate_limits)]
+    rate_limits: Vec<relance::RateLimit>,
+}
+
+fn rate_limits(listed: &Bound<'_, PyAny>) -> PyResult<Vec<relance::RateLimit>> {
+    let listed: Option<Vec<Py<RateLimit>>> = listed.extract()?;
+    let limits: Vec<_> = listed.iter().flatten().map(|it| it.get().0.clone()).collect();
+    RateLimitState::count(limits.len()).map_err(|error| contradiction(error, Naming::Snake))?;
+    Ok(limits)
 }
 
 fn is_given(option: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -62,13 +71,19 @@ pub struct Engine {
 
 impl Engine {
     #[inline]
-    pub fn guards(&self, budget_key: Option<u64>) -> SharedGuards<'_> {
+    pub fn guards(&self) -> SharedGuards<'_> {
         SharedGuards {
             budget: self.traits.budget.as_ref().map(|it| &it.get().0),
-            budget_key,
             breaker: self.traits.breaker.as_ref().map(|it| &it.get().0),
             bulkhead: self.traits.bulkhead.as_ref().map(|it| &it.get().0),
+            rate_limits: &self.traits.rate_limits,
+            ..SharedGuards::default()
         }
+    }
+
+    #[inline]
+    pub fn hedge(&self) -> Option<&relance::Hedge> {
+        self.traits.hedge.as_ref().map(|it| &it.get().0)
     }
 
     pub fn start(&self) -> Start {
@@ -115,14 +130,15 @@ impl Engine {
 
     /// Whether a first attempt may start without a `Call`.
     fn is_unguarded(&self) -> bool {
-        let Traits { breaker, bulkhead, polls, .. } = &self.traits;
-        !(self.settings.has_time_limit() || breaker.is_some() || bulkhead.is_some() || *polls)
+        let Traits { breaker, bulkhead, hedge, rate_limits, polls, .. } = &self.traits;
+        let is_alone = breaker.is_none() && bulkhead.is_none() && hedge.is_none();
+        is_alone && rate_limits.is_empty() && !polls && !self.settings.has_time_limit()
     }
 
     /// Ends a call whose unguarded first attempt succeeded.
     fn finish(&self) {
         self.count(Count::Calls, 1);
-        Permit::UNGUARDED.settle(&mut self.guards(None), Outcome::Success, clock::read);
+        Permit::UNGUARDED.settle(&mut self.guards(), Outcome::Success, clock::read);
     }
 
     /// Like `finish`, unless `result` is a coroutine, and so the attempt has yet to run.
@@ -134,7 +150,7 @@ impl Engine {
     /// Like `finish` for a response, unless it failed or some origin's budget wants the credit.
     #[pyo3(signature = (status, /))]
     fn finish_http(&self, status: u16) -> bool {
-        let is_full = self.guards(None).budget.is_none_or(relance::Budget::is_full);
+        let is_full = self.guards().budget.is_none_or(relance::Budget::is_full);
         (status < FIRST_ERROR_STATUS && is_full).then(|| self.count(Count::Calls, 1)).is_some()
     }
 
@@ -174,10 +190,19 @@ impl Engine {
         Ok(document)
     }
 
-    fn stats(&self) -> (u64, Vec<(&'static str, u64)>, u64) {
+    fn stats(&self) -> (u64, Vec<(&'static str, u64)>, u64, u64, u64, u64, f64) {
         let read = |count: Count| self.counts[count.index()].load(Relaxed);
         let give_ups = Reason::ALL.map(|it| (it.as_str(), read(Count::GiveUps(it))));
-        (read(Count::Calls), give_ups.into(), read(Count::Retries))
+        let [calls, retries, hedges, won, held, queued] = [
+            Count::Calls,
+            Count::Retries,
+            Count::Hedges,
+            Count::HedgesWon,
+            Count::HedgesHeld,
+            Count::Queued,
+        ]
+        .map(read);
+        (calls, give_ups.into(), retries, hedges, won, held, queued as f64 / 1e9)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

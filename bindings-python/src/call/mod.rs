@@ -5,8 +5,11 @@
 
 mod engine;
 mod limit;
+mod nesting;
+mod outcomes;
+mod place;
 mod steps;
 
-pub use engine::Engine;
+pub use engine::{Engine, cap_attempts};
 pub use limit::Limit;
 pub use steps::Call;

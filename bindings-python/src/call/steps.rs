@@ -1,56 +1,29 @@
 //! One call: each method feeds the machine an input, and returns the driver's next step.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use pyo3::exceptions::{PyBaseExceptionGroup, PyException, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyFloat, PyString, PyType};
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyBool, PyFloat, PyString};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
-use relance::Reason;
 use relance::machine::{
-    self, Action, Count, Ending, Event, Failure, Host, Input, Kind, Level, Report, Request, Start,
-    Tie, fresh_seed,
+    self, Action, Count, Ending, Event, Failure, Input, Kind, Level, Report, Request, Start,
 };
+use relance::{Reason, http};
 
-use super::engine::{Engine, is_coroutine};
+use super::engine::{Engine, MOST_ATTEMPTS};
 use super::limit::Limit;
+use super::nesting::{self, Plain, plain};
+use super::outcomes::{is_coroutine, stands_alone};
+use super::place::{Bell, Place};
 use crate::errors::{self, Headers};
 use crate::{clock, settings};
 
 /// `True` or a [`Limit`] to make an attempt, seconds to sleep, the name of the method to call,
 /// `None` to return `result`, or `False` when the call has failed.
 type Step<'py> = PyResult<Bound<'py, PyAny>>;
-/// A [`Report`] as plain values, which can be pickled with an error.
-type Plain = (&'static str, usize, bool, Option<f64>);
-
-const KINDS: [Kind; 5] =
-    [Kind::Transient, Kind::Unknown, Kind::Permanent, Kind::Pending, Kind::ControlFlow];
-const TIES: [Tie; 4] = [Tie::Carried, Tie::Returned, Tie::Behind, Tie::Handled];
-
-fn plain(Report { reason, kind, hint, inherited }: Report) -> Plain {
-    let kind = KINDS.iter().position(|&it| it == kind).unwrap_or_default();
-    (reason.as_str(), kind, inherited, hint.map(clock::seconds))
-}
-
-struct Platform<'a> {
-    engine: &'a Engine,
-    now: Option<Duration>,
-}
-
-impl Host for Platform<'_> {
-    fn now(&mut self) -> Duration {
-        *self.now.get_or_insert_with(clock::read)
-    }
-
-    fn seed(&mut self) -> u64 {
-        fresh_seed()
-    }
-
-    fn count(&mut self, count: Count, amount: u64) {
-        self.engine.count(count, amount);
-    }
-}
 
 #[pyclass(subclass, module = "relance._native")]
 pub struct Call {
@@ -61,7 +34,7 @@ pub struct Call {
     /// When the HTTP client's own total time ends, which it enforces itself.
     total: Option<Duration>,
     request: Option<Request>,
-    key: Option<u64>,
+    place: Place,
     has_begun: bool,
     /// What the step that was last named is about.
     action: Action,
@@ -100,9 +73,18 @@ impl Call {
             let ends = [outer.and_then(Limit::ends_at), self.total.filter(|_| !admits)];
             self.machine.inherit(ends.into_iter().flatten().min());
         }
-        let mut platform = Platform { engine, now: None };
-        let guards = &mut engine.guards(self.key);
-        (self.machine.step(input, &engine.settings, guards, &mut platform), platform.now)
+        let capped;
+        let settings = match MOST_ATTEMPTS.load(Relaxed) {
+            0 => &engine.settings,
+            most => {
+                capped = engine.settings.capped(most);
+                &capped
+            }
+        };
+        let (guards, mut platform) = (&mut self.place.guards(engine), self.place.platform(engine));
+        let action = self.machine.step(input, settings, guards, &mut platform);
+        self.place.quotas = None;
+        (action, platform.now)
     }
 
     fn step<'py>(&mut self, py: Python<'py>, input: Input) -> Step<'py> {
@@ -159,7 +141,7 @@ impl Call {
             outer,
             total: None,
             request: None,
-            key: None,
+            place: Place::default(),
             has_begun: false,
             action: Action::Await,
             plan: Some(plan.unbind()),
@@ -181,6 +163,7 @@ impl Call {
         headers: &Bound<'_, PyAny>,
         replayable: bool,
         adds_key: bool,
+        place: (PyBackedStr, PyBackedStr),
     ) -> PyResult<bool> {
         let headers = Headers::read(headers)?;
         let given = Request { replayable, ..Request::read(method, |name| headers.get(name)) };
@@ -188,12 +171,33 @@ impl Call {
         let start = Start { request: Some(given), ..self.engine.get().start() };
         self.machine = machine::Call::new(start);
         self.request = Some(Request { keyed: given.keyed || adds_key, ..given });
+        let credential = http::CREDENTIAL_HEADERS.map(|name| headers.get(name));
+        self.place.locate(self.engine.get(), &place.0, &place.1, credential);
+        self.place.never_hedges = adds_key;
         Ok(adds_key && !given.keyed)
     }
 
-    /// Chooses the origin's share of the guards.
-    fn use_key(&mut self, key: &str) {
-        self.key = self.engine.get().guards(None).budget.map(|budget| budget.key(key));
+    /// Two attempts at once would read one file.
+    fn never_hedge(&mut self) {
+        self.place.never_hedges = true;
+    }
+
+    /// Notes what an attempt costs at the next of the rate limits.
+    fn add_cost(&mut self, cost: &Bound<'_, PyAny>) -> PyResult<()> {
+        settings::cost(cost).map(|cost| self.place.costs.push(cost))
+    }
+
+    /// Notes the quota headers of the response whose end is fed next.
+    fn read_quotas(&mut self, headers: &Bound<'_, PyAny>) -> PyResult<()> {
+        let headers = Headers::read(headers)?;
+        let quotas = http::quotas(|name| headers.get(name), clock::wall());
+        self.place.quotas = Some(Box::new(quotas));
+        Ok(())
+    }
+
+    /// From now on a queue calls `wake`, from any thread, when the call is to go on.
+    fn listen(&mut self, wake: Py<PyAny>) {
+        self.place.waker = Some(Arc::new(Bell(wake)).into());
     }
 
     fn end_within(&mut self, seconds: f64) {
@@ -262,20 +266,8 @@ impl Call {
         }
     }
 
-    fn note_inner(
-        &mut self,
-        report: (String, usize, bool, Option<f64>),
-        tie: usize,
-    ) -> PyResult<()> {
-        let (reason, kind, inherited, hint) = report;
-        let reason = Reason::ALL.into_iter().find(|it| it.as_str() == reason);
-        let (Some(reason), Some(&kind), Some(&tie)) = (reason, KINDS.get(kind), TIES.get(tie))
-        else {
-            return Err(PyValueError::new_err("that is no report of this version of relance"));
-        };
-        let hint = hint.map(clock::duration);
-        self.machine.note_inner(Report { reason, kind, hint, inherited }, tie);
-        Ok(())
+    fn note_inner(&mut self, report: Plain<String>, tie: usize) -> PyResult<()> {
+        nesting::read(report, tie).map(|(report, tie)| self.machine.note_inner(report, tie))
     }
 
     /// `is_late` says that the attempt had succeeded, as a generator does with its first item.
@@ -305,7 +297,7 @@ impl Call {
     ) -> Step<'py> {
         let (request, traits) = (self.request.unwrap_or(Request::GET), &self.engine.get().traits);
         let (py, headers) = (headers.py(), Headers::read(headers)?);
-        let statuses = statuses.map_or(&relance::http::Statuses::DEFAULT, |it| &it.get().0);
+        let statuses = statuses.map_or(&http::Statuses::DEFAULT, |it| &it.get().0);
         let failure =
             errors::answered(status, &headers, request, statuses, self.attempt, traits.idempotent);
         self.step(py, Input::Failed(self.attempt, failure))
@@ -341,7 +333,9 @@ impl Call {
     #[getter]
     fn detail<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match self.action {
-            Action::Emit(Event::Retry(delay), _) => clock::seconds(delay).into_bound_py_any(py),
+            Action::Emit(Event::Retry(delay) | Event::Queued(delay), _) => {
+                clock::seconds(delay).into_bound_py_any(py)
+            }
             Action::Emit(Event::Breaker(state), _) => state.as_str().into_bound_py_any(py),
             Action::AskBackoff(attempt) | Action::Abort(attempt) => attempt.into_bound_py_any(py),
             Action::ReadBody { within: time }
@@ -373,6 +367,11 @@ impl Call {
     fn info(&self) -> (u32, Option<&'static str>, Option<f64>, f64) {
         let (info, reason) = (self.machine.info(), self.machine.reason().map(Reason::as_str));
         (info.attempts, reason, info.retry_after.map(clock::seconds), clock::seconds(info.waited))
+    }
+
+    /// The time spent in line, and the rate there.
+    fn pace(&self) -> (f64, Option<f64>) {
+        (clock::seconds(self.machine.info().queued), self.machine.info().rate)
     }
 
     /// The attempt's limit, for an async driver that takes it over.
@@ -414,15 +413,4 @@ impl Drop for Call {
     fn drop(&mut self) {
         self.cancel();
     }
-}
-
-/// Whether `error` can neither be a cancellation nor stand in for one.
-fn stands_alone(error: &Bound<'_, PyAny>) -> PyResult<bool> {
-    static CANCELLED: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let (py, kind) = (error.py(), error.get_type());
-    Ok(error.is_instance_of::<PyException>()
-        && !error.is_instance_of::<PyBaseExceptionGroup>()
-        && !kind.is_subclass(CANCELLED.import(py, "concurrent.futures", "CancelledError")?)?
-        && error.getattr(intern!(py, "__context__"))?.is_none()
-        && error.getattr(intern!(py, "__cause__"))?.is_none())
 }

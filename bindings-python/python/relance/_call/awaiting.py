@@ -26,6 +26,8 @@ class Inside:
             self._limit_token = nesting.LIMIT.set(self._limit)
         if self._timer is not None:
             self._timer.__enter__()
+            if state.clock is not None:
+                state.clock._watch(self._timer)
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         nesting.close(self.scope, self._token)
@@ -54,6 +56,8 @@ async def drive(
                 return await result if iscoroutine(result) else result
             elif function is None:
                 return step
+            elif call.plan.hedge and (call.detail is not None or call.race.flights):
+                step = call.race.send(step)
             else:
                 inside = Inside(step, call.plan.cancels)
                 try:

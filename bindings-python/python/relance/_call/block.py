@@ -75,9 +75,11 @@ class Block:
     def __init__(self, plan: Plan, is_async: bool) -> None:
         self._call = _BlockCall(plan, None, nesting.LIMIT.get(), is_async)
         self._call.step = "start"
-        if plan.until or plan.fallback:
+        if plan.until or plan.fallback or plan.hedge or plan.costs:
             plan.refuse("until", "a block, which has no result", "raise TryAgain instead")
             plan.refuse("fallback", "a block, which has no result", "catch the error instead")
+            plan.refuse("hedge", "a block, which cannot run twice at once", "use an async function")
+            self._call.price((), {})
 
     def __del__(self) -> None:
         """The loop was left before `with`, as by Ctrl-C, and a traceback may keep the attempt."""

@@ -1,21 +1,27 @@
-"""The steps of a call that need Python. Each returns the next step; none waits."""
+"""The steps of a call that need Python. Each returns the next, or a coroutine that does."""
 
 import asyncio
 import sys
 from typing import Any, NoReturn
 
-from .._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp
+from .._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, RateLimited
 from .._native import Call as Machine
 from .._observe import state
 from .._observe.records import Event, attach, retry_info
 from .._observe.report import logger, report
 from .._settings.functions import name_of
-from . import nesting
+from . import nesting, waiters
 from .cancellation import is_cancellation
 
 
 class Call(Machine):
-    __slots__ = ()
+    __slots__ = ("race", "waiter")
+    race: Any
+    waiter: Any
+
+    def price(self, args: Any, kwargs: Any) -> None:
+        for cost in self.plan.costs:
+            self.add_cost(1 if cost is None else cost(*args, **kwargs))
 
     def name(self) -> str:
         return self.plan.name or ("block" if self.function is None else name_of(self.function))
@@ -47,6 +53,36 @@ class Call(Machine):
     def ask_backoff(self) -> Any:
         return self.back_off(self.plan.backoff(self.detail))
 
+    def park(self) -> Any:
+        if not hasattr(self, "waiter"):
+            is_cancellable = self.plan.cancel is not None
+            self.waiter = waiters.Async() if self.is_async else waiters.Blocking(is_cancellable)
+            self.listen(self.waiter.wake)
+            return "woke"
+        seconds, left = self.detail, self.time_left()
+        # The deadline alone is no reason to skip ahead of the attempts that are running.
+        is_real = state.clock is None or seconds is None or (left is not None and seconds >= left)
+        seconds, skip = (seconds, None) if is_real else state.clock._hurried(seconds)
+        if self.is_async:
+            return self._park_async(seconds, skip)
+        if not self.waiter.wait(seconds) and skip:
+            skip()
+        return "woke"
+
+    async def _park_async(self, seconds: float | None, skip: Any) -> Any:
+        if not await self.waiter.wait(seconds) and skip:
+            skip()
+        return "woke"
+
+    def await_flights(self) -> Any:
+        return self.race.wait()
+
+    def abort(self) -> Any:
+        return self.race.abort()
+
+    async def discard(self, result: Any) -> None:
+        """Closes what an attempt gave, if that is ours to close."""
+
     def retry(self) -> Any:
         if self.plan.has_hooks or state.telemetry or logger.isEnabledFor(self.level):
             return self.emit(self.plan.on_retry)
@@ -55,7 +91,8 @@ class Call(Machine):
     def give_up(self) -> Any:
         attempts, reason, retry_after, _ = info = self.info()
         if attempts == 0:
-            self.error = CircuitOpen(retry_after) if reason == "circuit_open" else BulkheadFull()
+            refusal = {"circuit_open": CircuitOpen, "rate_limited": RateLimited}.get(reason or "")
+            self.error = refusal(retry_after) if refusal else BulkheadFull()
         subject, found = self.subject(), self.report()
         assert found is not None
         left = nesting.leave(found, self.error)
@@ -70,11 +107,10 @@ class Call(Machine):
         return self.error
 
     def emit(self, hook: Any = None) -> Any:
-        kind, detail, (attempt, reason, _, waited) = self.kind, self.detail, self.info()
-        delay, circuit = detail if kind == "retry" else None, detail if kind == "breaker" else None
-        event = Event(
-            kind, self.name(), attempt, delay, waited, reason, circuit, self.error, None, None
-        )
+        kind, (attempt, reason, _, waited) = self.kind, self.info()
+        delay, circuit = (None, self.detail) if kind == "breaker" else (self.detail, None)
+        event = Event(kind, self.name(), attempt, delay, waited, *self.pace(), reason, circuit)
+        event.error = self.error
         self.tell(event)
         if circuit is not None:
             self.plan.options["breaker"]._changed(circuit)

@@ -44,6 +44,7 @@ def plain(plan: Plan, function: Any) -> Any:
 
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         call = _GeneratorCall(plan, function, nesting.LIMIT.get(), False)
+        call.price(args, kwargs)
         found = blocking.drive(call, "start", call.first, (args, kwargs), {})
         if not hasattr(call, "generator"):
             return (yield from found)  # The fallback's items.
@@ -77,9 +78,11 @@ def plain(plan: Plan, function: Any) -> Any:
 
 def awaited(plan: Plan, function: Any) -> Any:
     plan.require_async()
+    plan.refuse("hedge", "a generator, which cannot change tasks", "hedge what it awaits instead")
 
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         call = _GeneratorCall(plan, function, nesting.LIMIT.get(), True)
+        call.price(args, kwargs)
         found = await awaiting.drive(call, "start", call.first_async, (args, kwargs), {})
         if not hasattr(call, "generator"):
             if hasattr(found, "__aiter__"):

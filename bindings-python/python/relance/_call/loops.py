@@ -2,8 +2,9 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 
@@ -47,14 +48,14 @@ class TimeLimit:
     `asyncio.timeout` would need `async with`, which the block form does not have.
     """
 
-    __slots__ = ("_cancelling", "_has_fired", "_is_open", "_task", "_timer", "seconds")
+    __slots__ = ("_cancelling", "_has_fired", "_task", "_timer", "is_open", "seconds")
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
 
     def __enter__(self) -> None:
         self._task = task = current_task()
-        self._has_fired, self._is_open = False, True
+        self._has_fired, self.is_open = False, True
         if trio := trio_of(task):
             self._cancelling = None
             self._timer = trio.move_on_after(self.seconds).__enter__()
@@ -62,13 +63,19 @@ class TimeLimit:
             self._cancelling = task.cancelling()
             self._timer = task.get_loop().call_later(self.seconds, self.fire)
 
+    def firing(self) -> Callable[[], object]:
+        """A function that ends the time early, from any thread."""
+        if trio := trio_of(self._task):
+            return partial(trio.lowlevel.current_trio_token().run_sync_soon, self.fire)
+        return partial(self._task.get_loop().call_soon_threadsafe, self.fire)
+
     def fire(self) -> None:
-        if self._is_open and not self._has_fired:
+        if self.is_open and not self._has_fired:
             self._has_fired = True
             (self._timer if self._cancelling is None else self._task).cancel()
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        self._is_open = False
+        self.is_open = False
         if self._cancelling is None:
             is_ours = self._timer.__exit__(kind, error, traceback)
         else:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from types import UnionType
 from typing import Any, Literal, TypedDict
 
-from .._guards.guards import Breaker, Budget, Bulkhead
+from .._guards.guards import Breaker, Budget, Bulkhead, Hedge, RateLimit
 from .._observe.records import Event
 from .._settings.types import Seconds
 
@@ -43,4 +43,6 @@ class Options(TypedDict, total=False):
     budget: Budget | None
     breaker: Breaker | None
     bulkhead: Bulkhead | None
+    rate_limit: RateLimit | Sequence[RateLimit] | None
+    hedge: Hedge | None
     cancel: threading.Event | None

@@ -3,14 +3,14 @@
 from typing import Any
 
 from .._errors.exceptions import TryAgain
-from .._guards.guards import Breaker, Budget, Bulkhead
+from .._guards.guards import Breaker, Budget, Bulkhead, Hedge, RateLimit
 from .._native import Engine, transient
 from .._settings.functions import COROUTINE, check_function, name_of, shape
 
 _HOOKS = ("on_retry", "on_give_up", "on_event", "fallback")
-_GUARDS = {"budget": Budget, "breaker": Breaker, "bulkhead": Bulkhead}
+_GUARDS = {"budget": Budget, "breaker": Breaker, "bulkhead": Bulkhead, "hedge": Hedge}
 _TYPES: dict[str, type[Any]] = {"name": str, "idempotent": bool, **_GUARDS}
-_NOT_SETTINGS = frozenset((*_HOOKS, *_TYPES, "on", "until", "classify", "cancel"))
+_NOT_SETTINGS = frozenset((*_HOOKS, *_TYPES, "on", "until", "classify", "cancel", "rate_limit"))
 
 
 def _are_errors(listed: Any) -> bool:
@@ -35,6 +35,10 @@ class Plan:
     budget: Any = None
     breaker: Any = None
     bulkhead: Any = None
+    hedge: Any = None
+    rate_limit: Any = None
+    #: The `cost` of each rate limit, if any has one.
+    costs: tuple[Any, ...] = ()
     idempotent = only_transient = has_hooks = False
     #: Those of `on=`, if it is no function.
     classes: tuple[type, ...] | None = None
@@ -59,6 +63,8 @@ class Plan:
     def _checked(self, name: str, value: Any) -> Any:
         if name == "on":
             return self._rule(value)
+        if name == "rate_limit":
+            return self._limits(value if isinstance(value, list | tuple) else [value])
         if name in _TYPES:
             if not isinstance(value, kind := _TYPES[name]):
                 raise TypeError(f"{name} must be an instance of {kind.__name__}, got {value!r}")
@@ -70,6 +76,15 @@ class Plan:
         elif not hasattr(value, "is_set") or shape(getattr(value, "wait", len)) == COROUTINE:
             raise TypeError(f"cancel must be a threading.Event, got {value!r}")
         return value
+
+    def _limits(self, limits: Any) -> Any:
+        if not all(isinstance(it, RateLimit) for it in limits):
+            given = self.options["rate_limit"]
+            raise TypeError(f"rate_limit must be a RateLimit, or a list of them, got {given!r}")
+        limits = dict.fromkeys(limits)
+        costs = tuple(it._arguments["cost"] for it in limits)
+        self.costs = costs if any(costs) else ()
+        return [it._core for it in limits]
 
     def _rule(self, on: Any) -> Any:
         if on is transient:
@@ -100,6 +115,8 @@ class Plan:
         return self.engine.document(), self.backoff, others
 
     def require_blocking(self) -> None:
+        if self.hedge is not None:
+            self.refuse("hedge", "blocking code, which cannot be cancelled", "use async code")
         if hook := self.async_hook:
             raise TypeError(
                 f"{hook} is the async {name_of(self.options[hook])}, which blocking code cannot"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._observe import state
-from . import awaiting, blocking, nesting
+from . import awaiting, blocking, hedging, nesting
 from .call import Call
 from .plan import Plan
 
@@ -14,6 +14,8 @@ def plain(plan: Plan, function: Any) -> Any:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if not plan.quick or state.inject:
             call = Call(plan, function, nesting.LIMIT.get(), False)
+            if plan.costs:
+                call.price(args, kwargs)
             return blocking.drive(call, "start", function, args, kwargs)
         mark = state.mark
         try:
@@ -37,7 +39,11 @@ def awaited(plan: Plan, function: Any) -> Any:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         if not plan.quick or state.inject:
             call = Call(plan, function, nesting.LIMIT.get(), True)
-            return await awaiting.drive(call, "start", function, args, kwargs)
+            if plan.costs:
+                call.price(args, kwargs)
+            return await (hedging if plan.hedge else awaiting).drive(
+                call, "start", function, args, kwargs
+            )
         scope: nesting.Scope = {}
         mark, token = state.mark, nesting.SCOPE.set(scope)
         try:

@@ -1,4 +1,4 @@
-"""The budget, the breaker and the bulkhead: shared by threads, and separate in each process."""
+"""The guards: shared by threads, and separate in each process."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from weakref import ref
 from .._native import Breaker as BreakerCore
 from .._native import Budget as BudgetCore
 from .._native import Bulkhead as BulkheadCore
+from .._native import Hedge as HedgeCore
+from .._native import RateLimit as RateLimitCore
 from .._settings.functions import check_function
 from .._settings.types import CircuitState, Seconds
 
@@ -66,17 +68,68 @@ class Budget(_Guard):
 
 
 class Bulkhead(_Guard):
-    """Bounds the attempts in flight, and refuses the rest at once."""
+    """Bounds the attempts in flight. Up to `queue` more wait, and the rest are refused."""
 
     __slots__ = ("_core",)
 
-    def __init__(self, limit: int) -> None:
-        self._core = BulkheadCore(limit)
-        self._register({"limit": limit})
+    def __init__(self, limit: int, *, queue: int | None = None) -> None:
+        self._core = BulkheadCore(limit, queue)
+        self._register({"limit": limit, "queue": queue})
 
     @property
     def in_flight(self) -> int:
         return self._core.in_flight()
+
+    @property
+    def waiting(self) -> int:
+        return self._core.waiting()
+
+
+class RateLimit(_Guard):
+    """Every attempt takes its turn: `limit` in each `per`, or else at a rate that it learns.
+
+    `cost` gets the request, or the function's arguments, and gives what an attempt uses up.
+    """
+
+    __slots__ = ("_core",)
+
+    def __init__(
+        self,
+        limit: float | None = None,
+        *,
+        per: Seconds | None = None,
+        burst: float | None = None,
+        queue: int | None = None,
+        cost: Callable[..., float] | None = None,
+    ) -> None:
+        if cost is not None:
+            check_function("cost", cost)
+        settings = {"limit": limit, "per": per, "burst": burst, "queue": queue}
+        self._core = RateLimitCore(settings, cost is not None)
+        self._register({**settings, "cost": cost})
+
+    @property
+    def rate(self) -> float | None:
+        """What it admits in a second, or None until it knows of a limit."""
+        return self._core.rate()
+
+    @property
+    def waiting(self) -> int:
+        return self._core.waiting()
+
+    def reset(self) -> None:
+        """Forgets what it has learnt, and every turn taken."""
+        self._core.reset()
+
+
+class Hedge(_Guard):
+    """Sends one copy of a slow async attempt: `after` this long, or else a time that it learns."""
+
+    __slots__ = ("_core",)
+
+    def __init__(self, *, after: Seconds | None = None) -> None:
+        self._core = HedgeCore(after)
+        self._register({"after": after})
 
 
 class BreakerOptions(TypedDict, total=False):
@@ -127,13 +180,13 @@ class Breaker(_Guard):
             on_change(state)
 
 
-def renew(*kinds: type[Budget | Bulkhead]) -> None:
+def tell_all(method: str) -> None:
+    """Calls this method of the core of each guard that has it."""
     for known in _alive.copy().values():
-        guard = known()
-        if isinstance(guard, kinds):
-            guard._core.reset()
+        if (found := getattr(getattr(known(), "_core", None), method, None)) is not None:
+            found()
 
 
 if hasattr(os, "register_at_fork"):
     # A breaker keeps what it knows about the dependency. Its lost probes expire.
-    os.register_at_fork(after_in_child=lambda: renew(Budget, Bulkhead))
+    os.register_at_fork(after_in_child=lambda: tell_all("after_fork"))

@@ -10,6 +10,9 @@ from typing import Any, Protocol
 
 
 class Replay(Protocol):
+    #: Two attempts at once would read from the same place.
+    is_shared: bool
+
     def intact(self) -> bool:
         """Whether the content of the call can still be had."""
         raise NotImplementedError
@@ -20,6 +23,8 @@ class Replay(Protocol):
 
 
 class _Bytes:
+    is_shared = False
+
     def __init__(self, content: bytes | str | None) -> None:
         self._content = content
 
@@ -31,6 +36,8 @@ class _Bytes:
 
 
 class _Buffer:
+    is_shared = False
+
     def __init__(self, buffer: io.BytesIO | io.StringIO) -> None:
         # BytesIO shares its memory with this value until somebody writes to it.
         self._content = buffer.getvalue()
@@ -47,6 +54,8 @@ class _Buffer:
 
 
 class _File:
+    is_shared = True
+
     def __init__(self, file: Any) -> None:
         self._file = file
         self._offset = file.tell()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-from .._call import awaiting, blocking, nesting
+from .._call import awaiting, blocking, hedging, nesting
 from .._call.call import Call
 from .._native import FIRST_ERROR_STATUS, IDEMPOTENCY_KEY
 from .._observe import state
@@ -47,12 +47,16 @@ class Exchange(Call):
         self = cls(rules.plan, None, nesting.LIMIT.get(), issubclass(cls, AsyncExchange))
         self.rules, self.send, self.read, self.request = rules, send, read, request
         self.bodies = self.keep_bodies()
-        replayable = self.is_replayable()
-        if self.describe(request.method, request.headers, replayable, rules.idempotency_key):
+        origin, key = self.origin(), rules.budget_key
+        place = origin, str(key(request)) if callable(key) else key or origin
+        adds_key, replayable = rules.idempotency_key, self.is_replayable()
+        if self.describe(request.method, request.headers, replayable, adds_key, place):
             self.unkeyed = request
             self.own_headers()[IDEMPOTENCY_KEY] = str(uuid.uuid4())
-        key = rules.budget_key
-        self.use_key(str(key(self.request)) if callable(key) else key or self.origin())
+        if rules.plan.hedge and not self.may_send_twice():
+            self.never_hedge()
+        if rules.plan.costs:
+            self.price((request,), {})
         return self
 
     def origin(self) -> str:
@@ -100,6 +104,9 @@ class Exchange(Call):
     def is_replayable(self) -> bool:
         return all(body is not None and body.intact() for body in self.bodies)
 
+    def may_send_twice(self) -> bool:
+        return all(body is not None and not body.is_shared for body in self.bodies)
+
     def note_inner_calls(self, subject: object) -> None:
         if self.mark != state.mark:
             for found in nesting.inside(subject, self.mark, {}, True):
@@ -107,6 +114,8 @@ class Exchange(Call):
 
     def check(self) -> Any:
         response = self.result
+        if self.plan.rate_limit:
+            self.read_quotas(response.headers)
         if (status := self.status_of(response)) >= FIRST_ERROR_STATUS:
             self.note_inner_calls(response)
             return self.fail_with_status(status, response.headers, self.rules.statuses)
@@ -131,7 +140,7 @@ class Exchange(Call):
         return self.hear(bool(self.plan.classes or self.plan.on(self.status_error(self.result))))
 
     def woke(self) -> Any:
-        return super().woke() if self.is_replayable() else self.body_lost()
+        return super().woke() if self.info()[0] == 0 or self.is_replayable() else self.body_lost()
 
     def tell(self, event: Event) -> None:
         event.response = response = self.result
@@ -195,9 +204,6 @@ class AsyncExchange(Exchange):
     async def hold(self, seconds: float | None, is_cut: bool) -> None:
         raise NotImplementedError
 
-    async def discard(self, response: Any) -> None:
-        raise NotImplementedError
-
     async def read_body(self) -> Any:
         within = self.detail
         if self.result is None or (within is None and not self.is_worth_holding()):
@@ -219,12 +225,13 @@ class AsyncExchange(Exchange):
     async def complete(self, step: Any) -> Any:
         self.around = nesting.SCOPE.get()
         try:
-            response = await awaiting.drive(self, step, self.send_once, (), {})
+            response = await (hedging if self.plan.hedge else awaiting).drive(
+                self, step, self.send_once, (), {}
+            )
             if response is self.result and self.read and (left := self.time_left()) is not None:
                 await self.hold(left, False)
         except BaseException:
-            if self.result is not None:
-                await self.discard(self.result)
+            await self.discard(self.result)
             raise
         return response
 

@@ -177,8 +177,9 @@ class Async(_Requests, exchange.AsyncExchange):
             await carefully(stream.aclose())
             self.swap(held)
 
-    async def discard(self, response: Any) -> None:
-        await discard(response)
+    async def discard(self, result: Any) -> None:
+        if result is not None:
+            await discard(result)
 
 
 async def _fill(held: Held, stream: Any) -> None:

@@ -28,6 +28,11 @@ class Stats:
     calls: int
     give_ups: dict[Reason, int]
     retries: int
+    hedges: int
+    hedges_won: int
+    hedges_held: int
+    #: The seconds that calls have spent in line for turns and slots.
+    queued: float
 
 
 @dataclass(repr=False, eq=False)
@@ -37,18 +42,21 @@ class Event:
     kind: str
     name: str
     attempt: int
-    #: On a retry, the coming sleep.
+    #: On a retry, the coming sleep. When queued, the time just spent in line.
     delay: float | None
     #: The sleeps before this event.
     waited: float
+    #: The call's time in line so far, and how many calls a second were admitted there.
+    queued: float
+    rate: float | None
     reason: Reason | None
     #: The breaker's new state.
     state: CircuitState | None
-    error: Exception | None
+    error: Exception | None = None
     #: In an HTTP client, the response that failed.
-    response: Any
+    response: Any = None
     #: When polling, the value that `until` did not accept.
-    result: Any
+    result: Any = None
 
     def __repr__(self) -> str:
         # People log events, and these three may hold secrets.

@@ -12,6 +12,12 @@ _MESSAGES = {
     "give_up": "giving up after attempt {attempt} ({cause}): {why}",
     "dry_spell": "the retry budget is dry, so calls back off together or give up",
     "breaker": "the breaker is now {state}",
+    "queued": "attempt {attempt} waited {delay:.3f} s in line",
+    "throttled": "a call was lost to a rate limit;"
+    " add rate_limit=relance.RateLimit() to pace every attempt",
+    "hedge": "sending attempt {attempt} beside a slow one",
+    "hedge_won": "the hedge succeeded first",
+    "hedge_held": "a hedge was due, and is held back",
 }
 
 
@@ -22,6 +28,7 @@ def report(event: Event, level: int, subject: str, origin: str | None, status: i
         "relance.attempt": event.attempt,
         "relance.delay_ms": None if event.delay is None else event.delay * 1000,
         "relance.reason": event.reason,
+        "relance.rate": event.rate,
         "relance.state": event.state,
         "error.type": kind,
         "http.response.status_code": status,
