@@ -10,6 +10,7 @@ mod guarded;
 mod hedged;
 mod interface;
 mod nested;
+mod queued;
 
 use std::cell::Cell;
 use std::time::Duration;

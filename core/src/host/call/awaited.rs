@@ -17,6 +17,9 @@ use crate::Policy;
 use crate::host::settings::Keys;
 use crate::machine::{Count, Failure};
 
+/// What was watched of a plain first attempt, and what it gave, if it has ended.
+type First<T, E, U> = (Watch, Option<Checked<T, E, U>>);
+
 impl<F, A, T, E: 'static, S, H, U> Future for Retry<'_, F, A, T, E, S, H, U>
 where
     F: Operation<A>,
@@ -69,7 +72,7 @@ where
     #[inline(never)]
     fn drive(
         self: Pin<&mut Self>,
-        first: Option<(Watch, Option<Checked<T, E, U>>)>,
+        first: Option<First<T, E, U>>,
         cx: &mut Context<'_>,
     ) -> Poll<Verdict<T, E, U>> {
         let (mut this, mut won) = (self.project(), None);

@@ -52,6 +52,8 @@ fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
         let accepted = run.work.judge(1, Some(checked));
         run.land(1, accepted, Marks::since(watch), &mut won)
     });
+    #[cfg(feature = "std")]
+    let mut bell = None;
     loop {
         input = match run.advance(input) {
             Action::Send { attempt: number, timeout, .. } => {
@@ -65,6 +67,8 @@ fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
                 run.sleep(delay);
                 Input::Timer
             }
+            #[cfg(feature = "std")]
+            Action::Park(longest) => super::parking::park(&mut run, &mut bell, longest),
             Action::Finish(ending) => return run.finish(ending, won),
             _ => Input::Next,
         };

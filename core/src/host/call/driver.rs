@@ -66,6 +66,8 @@ enum Duty {
     Wait,
     ReadBody,
     RunHook,
+    /// In a line. Any poll may be its wake-up.
+    Park,
 }
 
 pin_project! {
@@ -160,6 +162,7 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
         cx: &mut Context<'_>,
     ) -> Poll<Option<W::Output>> {
         self.as_mut().project().run.inherit();
+        let mut has_asked_line = false;
         loop {
             let input = match self.duty {
                 Duty::Feed(input) => input,
@@ -168,6 +171,15 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
                 Duty::ReadBody => {
                     ready!(self.as_mut().poll_in_time(W::poll_body, cx));
                     self.as_mut().project().run.body_read()
+                }
+                Duty::Park => {
+                    let this = self.as_mut().project();
+                    let mut timer = this.timers.seat(0);
+                    if replace(&mut has_asked_line, true) && !has_fired(timer.as_mut(), cx) {
+                        return Poll::Pending;
+                    }
+                    timer.set(None);
+                    this.run.woken(cx.waker())
                 }
                 Duty::RunHook => {
                     ready!(self.as_mut().poll_in_time(W::poll_hook, cx));
@@ -205,6 +217,11 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
                     run.work.release();
                     time = Some(delay);
                     Duty::Wait
+                }
+                Action::Park(longest) => {
+                    run.work.release();
+                    time = longest;
+                    Duty::Park
                 }
                 Action::Await => Duty::Wait,
                 Action::Finish(ending) => return Poll::Ready(Some(run.finish(ending, won))),

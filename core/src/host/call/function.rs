@@ -108,6 +108,10 @@ impl<T, E: 'static, H: Hooks<T, E>, U: Goal<T>> Work for Function<T, E, H, U> {
         start
     }
 
+    fn cost(&self) -> Option<u32> {
+        self.hooks.cost()
+    }
+
     fn polls(&self) -> bool {
         U::POLLS
     }

@@ -19,6 +19,10 @@ pub trait Hooks<T, E> {
         None
     }
 
+    fn cost(&self) -> Option<u32> {
+        None
+    }
+
     fn classify(&mut self, _: &E) -> Option<Classification> {
         None
     }
@@ -57,6 +61,10 @@ impl<T, E, Earlier: Hooks<T, E>, Later: Hooks<T, E>> Hooks<T, E> for (Earlier, L
         self.1.view().or_else(|| self.0.view())
     }
 
+    fn cost(&self) -> Option<u32> {
+        self.1.cost().or(self.0.cost())
+    }
+
     fn classify(&mut self, error: &E) -> Option<Classification> {
         self.1.classify(error).or_else(|| self.0.classify(error))
     }
@@ -88,6 +96,16 @@ pub struct ByCause<E>(pub(super) View<E>);
 
 impl<T, E> Hooks<T, E> for ByCause<E> {
     fn view(&self) -> Option<View<E>> {
+        Some(self.0)
+    }
+}
+
+#[cfg(feature = "std")]
+pub struct Cost(pub(super) u32);
+
+#[cfg(feature = "std")]
+impl<T, E> Hooks<T, E> for Cost {
+    fn cost(&self) -> Option<u32> {
         Some(self.0)
     }
 }
@@ -156,7 +174,7 @@ impl<T, E, F: FnMut(&Event<'_, E, T>)> Hooks<T, E> for OnRetry<F> {
     }
 
     fn announce(&mut self, event: &Event<'_, E, T>) {
-        if event.delay.is_some() {
+        if event.is_retry() {
             (self.0)(event);
         }
     }
@@ -178,7 +196,7 @@ where
     }
 
     fn announce(&mut self, event: &Event<'_, E, T>) {
-        self.1 = event.delay.map(|_| std::boxed::Box::pin((self.0)(event)));
+        self.1 = event.is_retry().then(|| std::boxed::Box::pin((self.0)(event)));
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {

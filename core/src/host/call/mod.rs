@@ -13,6 +13,8 @@ mod hooks;
 #[cfg_attr(not(feature = "std"), path = "unnested.rs")]
 pub(super) mod nested;
 mod options;
+#[cfg(feature = "std")]
+mod parking;
 mod retry;
 mod run;
 mod timer;

@@ -4,12 +4,12 @@ use core::error::Error;
 use core::time::Duration;
 
 use super::function::Setup;
-#[cfg(feature = "std")]
-use super::hooks::OnRetryAsync;
 use super::hooks::{
     BackoffFn, ByCause, Classify, Goal, Hint, Idempotent, OnEvent, OnGiveUp, OnRetry, Until, When,
     WhenTransient,
 };
+#[cfg(feature = "std")]
+use super::hooks::{Cost, OnRetryAsync};
 use super::{Event, Fallback, GaveUp, Retry, Timer};
 use crate::Classification;
 use crate::host::errors::View;
@@ -121,6 +121,13 @@ impl<'p, F, A, T, E, S: Timer, H, U: Goal<T>> Retry<'p, F, A, T, E, S, H, U> {
     #[inline]
     pub fn idempotent(self) -> Retry<'p, F, A, T, E, S, (H, Idempotent), U> {
         self.with(Idempotent)
+    }
+
+    /// What each attempt takes from a [weighted](crate::RateLimitBuilder::weighted) rate limit: 1.
+    #[cfg(feature = "std")]
+    #[inline]
+    pub fn cost(self, cost: u32) -> Retry<'p, F, A, T, E, S, (H, Cost), U> {
+        self.with(Cost(cost))
     }
 
     /// Polls until `is_done` accepts a value. Running out is an error, which holds the last one.

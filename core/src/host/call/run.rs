@@ -1,12 +1,14 @@
 //! One call under way: the core's machine, with its clock, guards, statistics and log.
 
+use core::task::Waker;
 use core::time::Duration;
 
 use super::nested::{self, Limit, Marks};
 use super::work::Work;
 use super::{Event, RetryInfo, Timer};
 use crate::host::observe::log;
-use crate::host::settings::Keys;
+use crate::host::settings::{Costs, Keys};
+use crate::http::Quotas;
 use crate::machine::{self, Action, Call, Count, Ending, Host, Input, Settings};
 use crate::{Policy, Reason};
 
@@ -24,6 +26,9 @@ struct Machine<'p, S: Timer> {
     call: Call,
     platform: Platform<'p, S>,
     settings: Settings,
+    costs: Costs,
+    /// Set once it has had to wait in a line.
+    waker: Option<Waker>,
 }
 
 struct Platform<'p, S> {
@@ -58,9 +63,10 @@ impl<S: Timer> Host for Platform<'_, S> {
 
 impl<S: Timer> Machine<'_, S> {
     #[inline]
-    fn step(&mut self, input: Input) -> Action {
+    fn step(&mut self, input: Input, quotas: Option<&Quotas>) -> Action {
         self.platform.read = None;
-        let mut guards = self.platform.policy.guards(self.platform.keys);
+        let Platform { policy, keys, .. } = self.platform;
+        let mut guards = policy.guards(&keys, &self.costs, quotas, self.waker.as_ref());
         self.call.step(input, &self.settings, &mut guards, &mut self.platform)
     }
 }
@@ -69,7 +75,7 @@ impl<S: Timer> Drop for Machine<'_, S> {
     #[inline]
     fn drop(&mut self) {
         if !self.call.has_ended() {
-            let _ = self.step(Input::Cancel);
+            let _ = self.step(Input::Cancel, None);
             nested::Claim::new(self.call.report()).pass_on();
         }
     }
@@ -80,7 +86,8 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     pub fn new(policy: &'p Policy, timer: S, work: W) -> Self {
         let (settings, start) = (policy.settings_in_force(work.polls()), work.describe());
         let platform = Platform { policy, timer, keys: work.keys(), read: None };
-        let machine = Machine { call: Call::new(start), platform, settings };
+        let costs = policy.costs(work.cost());
+        let machine = Machine { call: Call::new(start), platform, settings, costs, waker: None };
         Self { machine, work, is_idempotent: start.idempotent, outer: None }
     }
 
@@ -99,7 +106,11 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     #[inline]
     pub(super) fn advance(&mut self, mut input: Input) -> Action {
         loop {
-            input = match self.machine.step(input) {
+            let quotas = self
+                .work
+                .quotas()
+                .filter(|_| matches!(input, Input::Succeeded(_) | Input::Failed(..)));
+            input = match self.machine.step(input, quotas) {
                 Action::AskPredicate => Input::Predicate(self.work.ask_predicate(self.event())),
                 Action::AskBackoff(attempt) => Input::Backoff(self.work.ask_backoff(attempt)),
                 action @ Action::Emit(event, level) => {
@@ -126,7 +137,8 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     #[inline]
     fn event(&self) -> Event<'p, ()> {
         let info = self.machine.call.info();
-        Event::new(self.machine.platform.policy.name(), info.attempts, info.waited)
+        let event = Event::new(self.machine.platform.policy.name(), info.attempts);
+        Event { waited: info.waited, queued: info.queued, rate: info.rate, ..event }
     }
 
     /// When an attempt that starts now must end, unless that is an outer attempt's business.
@@ -146,6 +158,17 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     #[inline]
     pub(super) fn sleep(&mut self, time: Duration) -> S::Sleep {
         self.machine.platform.timer.sleep(time)
+    }
+
+    /// The input that asks a line again, and leaves `waker` with it.
+    pub(super) fn woken(&mut self, waker: &Waker) -> Input {
+        self.machine.waker.get_or_insert_with(|| waker.clone()).clone_from(waker);
+        Input::Woken
+    }
+
+    #[cfg(feature = "std")]
+    pub(super) fn is_on_system_clock(&self) -> bool {
+        self.machine.platform.timer.clock() == super::timer::SYSTEM_CLOCK
     }
 
     pub(super) fn body_read(&mut self) -> Input {
@@ -170,7 +193,7 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
             }
             Err(failure) => {
                 if self.work.progressed() {
-                    let _ = self.machine.step(Input::Progressed);
+                    let _ = self.machine.step(Input::Progressed, None);
                 }
                 let call = &mut self.machine.call;
                 marks.close(self.is_idempotent, |report, tie| call.note_inner(report, tie));

@@ -6,6 +6,7 @@ use core::time::Duration;
 use super::{Event, RetryInfo};
 use crate::host::observe::log::Subject;
 use crate::host::settings::Keys;
+use crate::http::Quotas;
 use crate::machine::{Failure, Report, Start};
 
 /// Reads the facts of attempts, keeps the last failure, and calls the user's code about it.
@@ -42,6 +43,14 @@ pub(crate) trait Work {
 
     fn keys(&self) -> Keys {
         Keys::default()
+    }
+
+    /// What an attempt takes from a weighted rate limit.
+    fn cost(&self) -> Option<u32>;
+
+    /// What the last response said of the server's limits.
+    fn quotas(&self) -> Option<&Quotas> {
+        None
     }
 
     /// Takes what an attempt gave, which is `None` if its time ran out.

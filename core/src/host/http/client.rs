@@ -25,7 +25,7 @@ pub(super) trait Client {
     fn is_replayable(&self) -> bool;
 
     fn receive(&mut self, reply: Self::Reply) -> Result<Self::Response, Self::Error>;
-    fn status(response: &Self::Response) -> StatusCode;
+    fn head(response: &Self::Response) -> (StatusCode, &HeaderMap);
     fn was_redirected(&self, response: &Self::Response) -> bool;
     /// Takes a response apart, to get at its body.
     fn open(response: Self::Response) -> Response<ResponseBody<Self::Body>>;

@@ -17,7 +17,7 @@ use crate::host::call::{Work, drive};
 use crate::host::errors;
 use crate::host::observe::log::Subject;
 use crate::host::settings::Keys;
-use crate::http::{FIRST_ERROR_STATUS, Statuses};
+use crate::http::{CREDENTIAL_HEADERS, FIRST_ERROR_STATUS, Quotas, Statuses, quotas};
 use crate::machine::{
     self, Class, Facts, Failure, IDEMPOTENCY_KEY, Kind, On, Report, Request, Start,
 };
@@ -31,6 +31,7 @@ struct Exchange<'r, C: Client> {
     client: &'r mut C,
     request: Request,
     keys: Option<Keys>,
+    quotas: Option<Box<Quotas>>,
     failed: Option<Box<Failed<C>>>,
 }
 
@@ -65,13 +66,14 @@ impl HttpRetry {
     ) -> impl Future<Output = Result<C::Response, C::Error>> {
         let request = Request { replayable: client.is_replayable(), ..request };
         let keys = self.policy.keys_first_attempts().then(|| self.keys(client));
-        let exchange = Exchange { retry: self, client, request, keys, failed: None };
+        let exchange = Exchange { retry: self, client, request, keys, quotas: None, failed: None };
         drive(&self.policy, exchange, move |exchange, attempt| send(exchange.client, attempt))
     }
 
     fn keys(&self, client: &impl Client) -> Keys {
         let own = self.budget_key.as_ref().map(|key| key(&client.url(), client.headers()));
-        self.policy.keys(&client.origin(), own.as_deref())
+        let credentials = CREDENTIAL_HEADERS.map(|name| find(client.headers(), name));
+        self.policy.keys(&client.origin(), own.as_deref(), credentials)
     }
 }
 
@@ -91,9 +93,8 @@ impl<C: Client> Exchange<'_, C> {
             Some(Ok(response)) => {
                 let (head, body) = C::open(response).into_parts();
                 let statuses = self.retry.statuses.as_ref().unwrap_or(&Statuses::DEFAULT);
-                let wall_clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
                 let header = |name| joined(&head.headers, name);
-                facts.response(head.status.into(), header, statuses, wall_clock);
+                facts.response(head.status.into(), header, statuses, wall_clock());
                 Failed::Response(Response::from_parts(head, ()), body)
             }
             Some(Err(error)) => {
@@ -106,7 +107,7 @@ impl<C: Client> Exchange<'_, C> {
             }
         }));
         let failure = facts.verdict(attempt, self.retry.idempotent == Some(true));
-        let event = self.about(Event::new(self.retry.policy.name(), attempt, Duration::ZERO));
+        let event = self.about(Event::new(self.retry.policy.name(), attempt));
         failure.classified(self.retry.classify.as_ref().and_then(|classify| classify(&event)))
     }
 
@@ -157,12 +158,27 @@ impl<C: Client> Work for Exchange<'_, C> {
     }
 
     fn keys(&self) -> Keys {
-        self.keys.unwrap_or(Keys::UNKNOWN)
+        self.keys.unwrap_or(Keys { are_unknown: true, ..Keys::default() })
+    }
+
+    fn cost(&self) -> Option<u32> {
+        self.retry.cost
+    }
+
+    fn quotas(&self) -> Option<&Quotas> {
+        self.quotas.as_deref()
     }
 
     fn accept(&mut self, attempt: u32, reply: Option<C::Reply>) -> Result<C::Response, Failure> {
-        match reply.map(|reply| self.client.receive(reply)) {
-            Some(Ok(response)) if C::status(&response).as_u16() < FIRST_ERROR_STATUS => {
+        let returned = reply.map(|reply| self.client.receive(reply));
+        self.quotas = match &returned {
+            Some(Ok(response)) if self.retry.policy.has_rate_limit() => {
+                Some(Box::new(quotas(|name| joined(C::head(response).1, name), wall_clock())))
+            }
+            _ => None,
+        };
+        match returned {
+            Some(Ok(response)) if C::head(&response).0.as_u16() < FIRST_ERROR_STATUS => {
                 // While every level is full, a success has nothing to add.
                 if self.retry.policy.budget().is_some_and(|budget| !budget.is_full()) {
                     self.find_keys();
@@ -201,8 +217,10 @@ impl<C: Client> Work for Exchange<'_, C> {
 
     fn announce(&mut self, event: Event<'_, ()>) {
         let (retry, event) = (self.retry, self.about(event));
-        let own =
-            [event.delay.and(retry.on_retry.as_ref()), event.reason.and(retry.on_give_up.as_ref())];
+        let own = [
+            retry.on_retry.as_ref().filter(|_| event.is_retry()),
+            event.reason.and(retry.on_give_up.as_ref()),
+        ];
         own.into_iter().flatten().chain(&retry.on_event).for_each(|hook| hook(&event));
     }
 
@@ -228,8 +246,9 @@ impl<C: Client> Work for Exchange<'_, C> {
             self.body().is_some() && report.is_some_and(|it| it.kind == Kind::Permanent);
         if let Some(fallback) = self.retry.fallback.as_ref().filter(|_| !is_answer) {
             let whole = |content| ResponseBody::after(Ok(http_body::Frame::data(content)), None);
-            let event = Event::new(self.retry.policy.name(), info.attempts, info.waited)
+            let event = Event::new(self.retry.policy.name(), info.attempts)
                 .of_kind(machine::Event::GiveUp(info.reason));
+            let event = Event { waited: info.waited, queued: info.queued, ..event };
             let mut response = fallback(&self.about(event)).map(whole);
             response.extensions_mut().insert(info);
             drop(Claim::new(report));
@@ -245,6 +264,10 @@ impl<C: Client> Work for Exchange<'_, C> {
             failed => Err(self.client.wrap(GaveUp::without_error(info, failed.is_some()))),
         }
     }
+}
+
+fn wall_clock() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 /// A request has few headers, and `get` would check and hash the name first.

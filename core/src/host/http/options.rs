@@ -58,6 +58,7 @@ pub struct HttpRetry {
     pub(super) idempotent: Option<bool>,
     pub(super) idempotency_key: Option<bool>,
     pub(super) may_redirect: bool,
+    pub(super) cost: Option<u32>,
     pub(super) budget_key: BudgetKey,
     pub(super) classify: Hook<Option<Classification>>,
     pub(super) when: Hook<bool>,
@@ -84,6 +85,7 @@ impl HttpRetry {
             idempotent: None,
             idempotency_key: None,
             may_redirect: true,
+            cost: None,
             budget_key: None,
             classify: None,
             when: None,
@@ -111,6 +113,7 @@ impl HttpRetry {
             idempotent: own.idempotent.or(client.idempotent),
             idempotency_key: own.idempotency_key.or(client.idempotency_key),
             may_redirect: own.may_redirect && client.may_redirect,
+            cost: own.cost.or(client.cost),
             budget_key: own.budget_key.or(client.budget_key.clone()),
             classify: own.classify.or(client.classify.clone()),
             when: own.when.or(client.when.clone()),
@@ -143,6 +146,12 @@ impl HttpRetry {
     /// server invites again.
     pub fn without_redirects(self) -> Self {
         Self { may_redirect: false, ..self }
+    }
+
+    /// What each attempt takes from a [weighted](crate::RateLimitBuilder::weighted) rate limit: 1.
+    /// Set it for one request, in its extensions.
+    pub fn cost(self, cost: u32) -> Self {
+        Self { cost: Some(cost), ..self }
     }
 
     /// Retries without asking any budget.

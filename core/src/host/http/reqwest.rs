@@ -132,8 +132,8 @@ impl Client for Sending<'_> {
         reply.result
     }
 
-    fn status(response: &Response) -> StatusCode {
-        response.status()
+    fn head(response: &Response) -> (StatusCode, &HeaderMap) {
+        (response.status(), response.headers())
     }
 
     fn was_redirected(&self, response: &Response) -> bool {

@@ -121,8 +121,8 @@ impl<B, R: Body<Error: Into<BoxError>> + Unpin> Client for Sending<B, R> {
         Ok(reply?.map(ResponseBody::new))
     }
 
-    fn status(response: &Self::Response) -> StatusCode {
-        response.status()
+    fn head(response: &Self::Response) -> (StatusCode, &HeaderMap) {
+        (response.status(), response.headers())
     }
 
     fn was_redirected(&self, _: &Self::Response) -> bool {

@@ -36,17 +36,21 @@ impl Attempt {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Event<'a, E: ?Sized, T = Infallible> {
-    /// `"retry"` or `"give_up"`. `on_event` also gets `"dry_spell"`, `"breaker"`, `"hedge"`,
-    /// `"hedge_won"` and `"hedge_held"`, and an HTTP predicate gets `"failure"`.
+    /// `"retry"` or `"give_up"`. `on_event` also gets `"dry_spell"`, `"breaker"`, `"queued"`,
+    /// `"throttled"`, `"hedge"`, `"hedge_won"` and `"hedge_held"`, and an HTTP predicate gets `"failure"`.
     pub kind: &'static str,
     /// The policy's name.
     pub name: Option<&'a str>,
     /// The attempt that failed, counting from 1, or 0 if the first was refused.
     pub attempt: u32,
-    /// On a retry, the wait before it.
+    /// On a retry, the wait before it. On `"queued"`, how long the attempt stood in line.
     pub delay: Option<Duration>,
     /// The sum of the earlier waits.
     pub waited: Duration,
+    /// The time that the call has stood in line, for turns and slots.
+    pub queued: Duration,
+    /// How many such calls a second were admitted when it last did, if that is known.
+    pub rate: Option<f64>,
     /// On giving up, why.
     pub reason: Option<Reason>,
     /// The state that this call has moved the breaker to.
@@ -57,18 +61,28 @@ pub struct Event<'a, E: ?Sized, T = Infallible> {
     pub result: Option<&'a T>,
 }
 
+impl<E: ?Sized, T> Event<'_, E, T> {
+    #[inline]
+    pub(in crate::host) fn is_retry(&self) -> bool {
+        self.kind == machine::Event::Retry(Duration::ZERO).as_str()
+    }
+}
+
 impl<'a> Event<'a, ()> {
     /// What a predicate sees: an attempt has failed, and nothing is decided.
     #[inline]
-    pub(in crate::host) fn new(name: Option<&'a str>, attempt: u32, waited: Duration) -> Self {
-        let (kind, state, delay, reason) = ("failure", None, None, None);
-        Self { kind, name, attempt, delay, waited, reason, state, error: None, result: None }
+    pub(in crate::host) fn new(name: Option<&'a str>, attempt: u32) -> Self {
+        let (waited, queued, error, result) = (Duration::ZERO, Duration::ZERO, None, None);
+        let (kind, state, delay, reason, rate) = ("failure", None, None, None, None);
+        Self { kind, name, attempt, delay, waited, queued, rate, reason, state, error, result }
     }
 
     #[inline]
     pub(in crate::host) fn of_kind(mut self, event: machine::Event) -> Self {
         match event {
-            machine::Event::Retry(delay) => self.delay = Some(delay),
+            machine::Event::Retry(delay) | machine::Event::Queued(delay) => {
+                self.delay = Some(delay)
+            }
             machine::Event::GiveUp(reason) => self.reason = Some(reason),
             machine::Event::Breaker(state) => self.state = Some(state),
             _ => {}
@@ -82,8 +96,8 @@ impl<'a> Event<'a, ()> {
         error: Option<&'a E>,
         result: Option<&'a T>,
     ) -> Event<'a, E, T> {
-        let Self { kind, name, attempt, delay, waited, reason, state, .. } = self;
-        Event { kind, name, attempt, delay, waited, reason, state, error, result }
+        let Self { kind, name, attempt, delay, waited, queued, rate, reason, state, .. } = self;
+        Event { kind, name, attempt, delay, waited, queued, rate, reason, state, error, result }
     }
 }
 
@@ -91,19 +105,21 @@ impl<'a> Event<'a, ()> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RetryInfo {
-    /// The attempts made: 0 if a breaker or a bulkhead refused the first.
+    /// The attempts made: 0 if a guard refused the first.
     pub attempts: u32,
     /// The sum of the waits between them.
     pub waited: Duration,
+    /// The time that it stood in line, for turns and slots.
+    pub queued: Duration,
     /// Why there were no more.
     pub reason: Reason,
-    /// The last hint, or how long the breaker that refused the first attempt stays open.
+    /// The last hint, or how long the guard that refused the first attempt stays shut.
     pub retry_after: Option<Duration>,
 }
 
 impl RetryInfo {
     pub(in crate::host) fn new(reason: Reason, info: Info) -> Self {
-        let Info { attempts, waited, retry_after, .. } = info;
-        Self { attempts, waited, reason, retry_after }
+        let Info { attempts, waited, queued, retry_after, .. } = info;
+        Self { attempts, waited, queued, reason, retry_after }
     }
 }

@@ -42,6 +42,7 @@ pub(crate) fn event(event: Event, level: Level, call: &super::Event<'_, ()>, sub
                     origin = subject.origin,
                     attempt = call.attempt,
                     delay_ms = call.delay.map(|delay| delay.as_secs_f64() * 1000.0),
+                    rate = call.rate,
                     reason = call.reason.map(crate::Reason::as_str),
                     state = call.state.map(crate::machine::Circuit::as_str),
                     "{message}"

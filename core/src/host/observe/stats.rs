@@ -3,6 +3,7 @@
 use core::fmt;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
 
 use super::tally::Tally;
 use crate::machine::Count;
@@ -31,6 +32,8 @@ pub struct Stats {
     pub hedges_won: u64,
     /// The hedges that were due, and were not sent.
     pub hedges_held: u64,
+    /// The time that calls have stood in line, for turns and slots.
+    pub queued: Duration,
     give_ups: [u64; Reason::ALL.len()],
 }
 
@@ -71,6 +74,7 @@ impl Counters {
             hedges: read(Count::Hedges),
             hedges_won: read(Count::HedgesWon),
             hedges_held: read(Count::HedgesHeld),
+            queued: Duration::from_nanos(read(Count::Queued)),
             give_ups: Reason::ALL.map(|reason| read(Count::GiveUps(reason))),
         }
     }

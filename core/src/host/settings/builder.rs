@@ -1,9 +1,6 @@
 use core::time::Duration;
 
 use super::Policy;
-#[cfg(not(feature = "std"))]
-use super::policy::Attachments;
-#[cfg(feature = "std")]
 use super::shared::Attachments;
 use crate::machine::{Draft, Setting, Value};
 use crate::{Backoff, Jitter, SettingError};
@@ -107,6 +104,8 @@ impl PolicyBuilder {
     /// assert!(error.to_string().starts_with("attempts must be at least 1"));
     /// ```
     pub fn build(self) -> Result<Policy, SettingError> {
+        #[cfg(feature = "std")]
+        self.attachments.check()?;
         Ok(Policy::new(self.draft?.finish()?, self.attachments))
     }
 }

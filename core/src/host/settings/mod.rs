@@ -6,7 +6,7 @@ mod document;
 #[cfg(feature = "std")]
 mod lazy;
 mod policy;
-#[cfg(feature = "std")]
+#[cfg_attr(not(feature = "std"), path = "unshared.rs")]
 mod shared;
 #[cfg(feature = "std")]
 pub mod testing;
@@ -16,3 +16,4 @@ pub use builder::PolicyBuilder;
 pub use lazy::LazyPolicy;
 pub(super) use policy::Keys;
 pub use policy::Policy;
+pub(super) use shared::Costs;

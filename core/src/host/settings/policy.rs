@@ -3,7 +3,6 @@
 use core::time::Duration;
 
 use super::PolicyBuilder;
-#[cfg(feature = "std")]
 use super::shared::Attachments;
 #[cfg(feature = "std")]
 use crate::host::observe::stats;
@@ -32,6 +31,8 @@ pub struct Policy {
 #[cfg_attr(not(feature = "std"), expect(dead_code))]
 pub(crate) struct Keys {
     pub budget: Option<u64>,
+    pub credential: u64,
+    pub breaker: Option<u64>,
     pub hedge: u64,
     /// They are not worked out yet, so the budget is left alone.
     pub are_unknown: bool,
@@ -97,32 +98,4 @@ impl From<Settings> for Policy {
     fn from(settings: Settings) -> Self {
         Self::new(settings, Default::default())
     }
-}
-
-#[cfg(not(feature = "std"))]
-#[derive(Clone, Debug, Default)]
-pub(super) struct Attachments {}
-
-#[cfg(not(feature = "std"))]
-impl Attachments {
-    fn guard_first_attempts(&self) -> bool {
-        false
-    }
-}
-
-#[cfg(not(feature = "std"))]
-impl Policy {
-    pub(crate) fn name(&self) -> Option<&str> {
-        None
-    }
-
-    pub(crate) fn count(&self, _: machine::Count, _: u64) {}
-
-    pub(crate) fn refuse_hedge(&self, _: &str) {}
-
-    pub(crate) fn wants_success(&self, _: Keys) -> bool {
-        false
-    }
-
-    pub(crate) fn guards(&self, _: Keys) -> impl machine::Guards + use<> {}
 }

@@ -6,6 +6,7 @@ mod middleware;
 mod neighbours;
 mod nested;
 mod options;
+mod paced;
 mod plain_retry;
 mod scenarios;
 mod soak;

@@ -172,3 +172,13 @@ async fn open_breaker_sends_nothing() {
     assert_eq!(refusal.to_string(), "refused before the first attempt (circuit_open)");
     assert_eq!(arrivals(&script), 2);
 }
+
+#[tokio::test]
+async fn dead_origin_does_not_shut_a_healthy_one_out() {
+    let breaker = Breaker::builder().consecutive_failures(2).open_for(Duration::from_secs(200));
+    let client = client(HttpRetry::new(quick().breaker(breaker.build().unwrap()).build().unwrap()));
+    let (dead, healthy) = (serve(json!([{ "status": 503 }])), serve(json!([{}])));
+    assert_eq!(reason(&client.get(&dead.url).send().await.unwrap()), Reason::CircuitOpen);
+    assert_eq!(client.get(&healthy.url).send().await.unwrap().status(), 200);
+    client.get(&dead.url).send().await.unwrap_err();
+}
