@@ -1,5 +1,7 @@
 //! The verdicts on real drivers' errors, against real servers.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
@@ -9,6 +11,7 @@ use crate::{fault_server, javascript, services, tools};
 pub const STEPS: &[Step] = &[
     Step::new(Stage::Matrix, "rust-drivers", rust_drivers),
     Step::new(Stage::Matrix, "js-drivers", javascript_drivers),
+    Step::new(Stage::Bench, "openai-job", openai_job),
 ];
 
 fn rust_drivers(sh: &Shell) -> Result<()> {
@@ -20,13 +23,23 @@ fn rust_drivers(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo test --quiet").run()?)
 }
 
-fn javascript_drivers(sh: &Shell) -> Result<()> {
+/// Enters the package of the JavaScript drivers, installs them, and returns Node.
+fn enter_javascript(sh: &Shell) -> Result<PathBuf> {
     javascript::build(sh)?;
     fault_server::provide(sh)?;
-    let _servers = services::provide(sh)?;
     sh.change_dir("tests/drivers/javascript");
     javascript::install(sh)?;
-    let node = tools::find(sh, "node")?;
+    tools::find(sh, "node")
+}
+
+fn openai_job(sh: &Shell) -> Result<()> {
+    let node = enter_javascript(sh)?;
+    Ok(cmd!(sh, "{node} openai-job.js").run()?)
+}
+
+fn javascript_drivers(sh: &Shell) -> Result<()> {
+    let node = enter_javascript(sh)?;
+    let _servers = services::provide(sh)?;
     cmd!(sh, "{node} node_modules/prisma/build/index.js generate --no-hints")
         .env("CHECKPOINT_DISABLE", "1")
         // Generating runs no engine, yet would download one unless told that some file is it.

@@ -9,15 +9,17 @@ export type Classification = "transient" | "permanent" | number | null | undefin
 /**
  * Asks the user's `classify`. That can call into the core, so ask before reporting the error.
  *
- * @throws An `AggregateError` if it throws, and a `TypeError` if its answer is none. The `cause`
- * of either is `error`.
+ * @throws A `TypeError` whose `cause` is `error`, if it throws or its answer is none.
  */
 export function askClassify(classify: (error: unknown) => unknown, error: unknown): Classification {
   let answer: unknown;
   try {
     answer = classify(error);
   } catch (thrown) {
-    throw new AggregateError([thrown], "classify threw while judging an error", { cause: error });
+    const fault = new TypeError("classify threw what is in this error's `thrown`", {
+      cause: error,
+    });
+    throw Object.assign(fault, { thrown });
   }
   const isWait = typeof answer === "number" && answer >= 0;
   if (answer == null || answer === "transient" || answer === "permanent" || isWait) {

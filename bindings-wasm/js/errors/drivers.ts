@@ -10,7 +10,7 @@ const PG_FRAME = /[\\/]pg(-pool[\\/]index|[\\/]lib[\\/]client)\.js/;
 
 /** The error does not show which statement the connection failed under, so it may be any. */
 function reportHiddenStatement(): void {
-  reportOperation(Operation.Statement, "COMMIT");
+  reportOperation(Operation.Write, "");
 }
 
 /** Prisma gives every database's own code as text. */
@@ -45,7 +45,7 @@ export function readDriver(error: Thrown, message: string, known: Class): void {
   } else if (name === "DriverAdapterError") {
     if (known) reportHiddenStatement();
     else reportOriginalCode(error.cause.originalCode);
-  } else if (error.clientVersion) {
+  } else if (error.clientVersion && /^Prisma/.test(error.name)) {
     // Otherwise its code is a catch-all, such as "raw query failed".
     if (!known && !error.meta?.driverAdapterError) readPrisma(error);
   } else if (error.metadata?.getMap) {

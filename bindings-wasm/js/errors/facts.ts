@@ -42,6 +42,9 @@ export enum Operation {
   Statement,
   Autocommit,
   Aws,
+  Redis,
+  AwsConditional,
+  Write,
 }
 
 let word: unknown;

@@ -9,7 +9,7 @@ import {
   reportStatus,
   Vendor,
 } from "./facts.js";
-import type { Thrown } from "./inspect.js";
+import { safely, type Thrown } from "./inspect.js";
 
 function reportRequest(method: unknown, headers: unknown, redirected: boolean): void {
   offerRequest(method, headers);
@@ -27,7 +27,8 @@ function readRequest(error: Thrown, request: Thrown): void {
   // axios on Node's http module counts its hops, in a private field.
   const hops = (error.request?._redirectable ?? error.request)?._redirectCount;
   const follows = request.maxRedirects !== 0 && request.redirect !== "manual";
-  const redirected = error.response?.redirected ?? (hops === undefined ? follows : hops > 0);
+  const redirected =
+    safely(() => error.response.redirected) ?? (hops === undefined ? follows : hops > 0);
   reportRequest(request.method, request.headers, redirected);
 }
 
@@ -39,18 +40,29 @@ function readAws(error: Thrown): void {
   reportRequest(request?.method ?? "POST", headers, false);
   // Most services take every operation as a POST, and name it here: `AmazonSQS.SendMessage`.
   const target = headers?.["x-amz-target"];
-  if (target) reportOperation(Operation.Aws, target.split(".").pop());
+  if (!target) return;
+  // DynamoDB's conditions are in the body, which is gone.
+  const operation = target.startsWith("DynamoDB") ? Operation.AwsConditional : Operation.Aws;
+  reportOperation(operation, target.split(".").pop());
+}
+
+function statusOf(holder: Thrown): number | undefined {
+  if (Number.isInteger(holder?.status)) return holder.status;
+  return Number.isInteger(holder?.statusCode) ? holder.statusCode : undefined;
 }
 
 export function readHttp(error: Thrown): void {
   const request = error.config ?? error.request;
-  if (error.$metadata) readAws(error);
+  if (error.$metadata?.attempts || error.$metadata?.httpStatusCode) readAws(error);
   else if (request?.redirectUrls) readGot(error);
   else if (request?.method) readRequest(error, request);
 
   const response = error.response ?? error.$response;
-  const status = response?.status ?? response?.statusCode ?? error.status ?? error.statusCode;
-  if (Number.isInteger(status)) reportStatus(status, response?.headers ?? error.headers);
+  const status = statusOf(response) ?? statusOf(error);
+  // got keeps the redirect that led to a hop which gave no response.
+  if (!status || (response?.redirectUrls && error.name !== "HTTPError")) return;
+  reportCode(Vendor.Api, error.code);
+  reportStatus(status, response?.headers ?? error.headers);
 }
 
 /** The body of an error's response, where axios, got, ky or an SDK has read it. */
