@@ -4,10 +4,10 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use relance::{Breaker, Budget, Bulkhead, Policy};
+use relance::{Breaker, Budget, Bulkhead, Hedge, Policy};
 
 use crate::harness::{Harness, finish};
-use crate::{async_work, work};
+use crate::{async_work, never_reached, work};
 
 pub fn table(harness: &mut Harness) -> String {
     let mut table = String::from("| Rust, success with | Blocking | Async |\n|---|--:|--:|\n");
@@ -26,6 +26,7 @@ pub fn table(harness: &mut Harness) -> String {
     row("A budget", &budgeted);
     row("A breaker", &builder().breaker(Breaker::builder().build().unwrap()).build().unwrap());
     row("A bulkhead", &builder().bulkhead(Bulkhead::new(8).unwrap()).build().unwrap());
+    row("A rate limit", &builder().rate_limit(never_reached()).build().unwrap());
     for (name, policy) in [("A policy", Policy::default()), ("A budget", budgeted)] {
         beside_a_busy_thread(&policy, || row(&format!("{name} shared by two threads"), &policy));
     }
@@ -40,7 +41,10 @@ pub fn table(harness: &mut Harness) -> String {
     let lending = harness.time("retry-mut", lend) - bare;
     let inline = || builder().attempts(black_box(5)).build().unwrap().retry(work).call().ok();
     let inline = harness.time("inline-policy", inline) - bare;
+    let hedged = &builder().hedge(Hedge::default()).build().unwrap();
+    let hedge = harness.time("hedge", || finish(black_box(hedged).retry(async_work)).ok()) - bare;
     table
+        + &format!("| A hedge that is not sent | | {hedge:.1} ns |\n")
         + &format!("| `when`, `until`, a hook and a fallback | {options:.1} ns | |\n")
         + &format!("| `retry_mut` | | {lending:.1} ns |\n")
         + &format!("| A policy made for the one call | {inline:.1} ns | |\n")

@@ -72,6 +72,13 @@ pub fn table(harness: &mut Harness) -> String {
         );
     }
 
+    let (retry, post) = (degraded(0), || http::Request::post(URL).body(String::new()).unwrap());
+    let (service, client) = (retry.layer(stub), reqwest().with(retry).with(Stub).build());
+    let reqwest = harness.time("reqwest-post", || finish(client.post(URL).send()).unwrap());
+    let tower = harness.time("tower-post", || finish(service.clone().oneshot(post())).unwrap());
+    let (reqwest, tower) = (reqwest - bare_reqwest, tower - bare_tower);
+    table += &format!("| Overhead of a POST | {reqwest:.0} ns | {tower:.0} ns |\n");
+
     table += "\n| Rust, reading `Retry-After` | Time |\n|---|--:|\n";
     let junk = "9,x".repeat(341);
     let date = "Sun, 06 Nov 2044 08:49:37 GMT";

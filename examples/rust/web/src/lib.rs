@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use js_sys::Promise;
-use relance::{Breaker, Policy};
+use relance::{Breaker, Hedge, Policy, RateLimit};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -39,4 +39,18 @@ pub async fn load(url: &str, attempt_timeout_ms: u32) -> Result<String, JsError>
     let status = policy.retry(|| get(url)).await?;
     let (retries, circuit) = (policy.stats().retries, breaker.state().as_str());
     Ok(format!("status {status} after {retries} retries, breaker {circuit}"))
+}
+
+/// Gets `url` twice in turn, copying a request that is slow, and says how that went.
+#[wasm_bindgen]
+pub async fn race(url: &str) -> Result<String, JsError> {
+    let policy = Policy::builder()
+        .hedge(Hedge::after(Duration::from_millis(500))?)
+        .rate_limit(RateLimit::new(5, Duration::from_secs(1))?)
+        .build()?;
+    for _ in 0..2 {
+        policy.retry(|| get(url)).await?;
+    }
+    let stats = policy.stats();
+    Ok(format!("{} hedge won, waited for a turn: {}", stats.hedges_won, !stats.queued.is_zero()))
 }
