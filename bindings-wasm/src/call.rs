@@ -4,13 +4,15 @@ use core::mem::transmute;
 use core::time::Duration;
 
 use relance::Reason;
-use relance::machine::{self, Call, Count, Ending, Event, Host, Kind, On, Report, Rule, Start, Tie};
+use relance::machine::{
+    self, Call, Count, Ending, Event, Host, Kind, On, Report, Rule, Start, Tie,
+};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::errors::VERDICT;
-use crate::http::REQUEST;
 use crate::guards::GUARDS;
 use crate::host::{self, clock, duration, millis, optional_duration, optional_millis, say};
+use crate::http::REQUEST;
 use crate::settings::SETTINGS;
 use crate::slots::{CALL, FIGURES, Slot};
 

@@ -99,7 +99,11 @@ pub fn circuit() {
 pub fn force(open: bool) -> bool {
     BREAKER.with(|breaker| {
         let before = breaker.circuit();
-        if open { breaker.force_open() } else { breaker.reset() };
+        if open {
+            breaker.force_open()
+        } else {
+            breaker.reset()
+        };
         breaker.circuit() != before
     })
 }

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
+use relance::http::Quotas;
 use relance::machine::{self, Action, Ending, Input, Settings, Start};
 
 use crate::agenda::{Agenda, Moment};
+use crate::guards::{Client, Step};
 use crate::server::{Reply, Server, within};
-use crate::{Call, Limiter, Random, Run, Workload};
+use crate::{Arrivals, Call, Limiter, Random, Run, Workload};
 
 /// Unlimited attempts with next to no delay would otherwise run for hours.
 const MOST_EVENTS: u32 = 4_000_000;
@@ -15,8 +17,11 @@ const MOST_EVENTS: u32 = 4_000_000;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
     Start,
+    /// A request reaches the server, with the time that it has left.
+    Arrive(Option<Duration>),
     Answer(Reply),
-    Wake,
+    /// It ends the wait with this number, unless that is over.
+    Wake(u32),
 }
 
 /// One layer's retry loop, for one call.
@@ -24,6 +29,7 @@ struct Frame {
     call: machine::Call,
     seed: u64,
     reply: Reply,
+    quotas: Option<Quotas>,
     paid: u32,
 }
 
@@ -34,9 +40,12 @@ struct Engine<'a> {
     seeds: Random,
     agenda: Agenda<(usize, Event)>,
     /// By client, then by layer.
-    limiters: Vec<Vec<Limiter>>,
+    clients: Vec<Vec<Client>>,
     /// By call, then by layer. Events are for the innermost.
     frames: Vec<Vec<Frame>>,
+    /// By call, the number of its current wait.
+    waits: Vec<u32>,
+    started: usize,
     run: Run,
 }
 
@@ -52,7 +61,11 @@ pub fn simulate(workload: &Workload, settings: Settings, limiter: &Limiter, seed
         server: Server::new(workload, random.fork()),
         seeds: random,
         agenda: Agenda::new(),
-        limiters: vec![vec![limiter.clone(); workload.layers]; workload.clients],
+        clients: (0..workload.clients)
+            .map(|_| (0..workload.layers).map(|_| Client::new(limiter.clone())).collect())
+            .collect(),
+        waits: vec![0; calls.len()],
+        started: 0,
         frames: calls.iter().map(|_| Vec::new()).collect(),
         run: Run { calls, ..Run::default() },
     };
@@ -62,50 +75,88 @@ pub fn simulate(workload: &Workload, settings: Settings, limiter: &Limiter, seed
 
 impl Engine<'_> {
     fn play(&mut self) {
-        self.schedule_start(0);
+        let workers = self.workers();
+        (0..workers.unwrap_or(1)).for_each(|_| self.schedule_start());
         for _ in 0..MOST_EVENTS {
             let next = self.agenda.advance().filter(|_| self.agenda.now() < self.workload.ends);
             let Some((call, event)) = next else { return };
             match event {
                 Event::Start => {
-                    self.schedule_start(call + 1);
+                    if workers.is_none() {
+                        self.schedule_start();
+                    }
                     self.enter_layer(call);
                 }
                 Event::Answer(reply) => self.settle(call, reply),
-                Event::Wake => self.drive(call, Input::Timer),
+                Event::Arrive(timeout) => self.arrive(call, timeout),
+                Event::Wake(wait) if wait == self.waits[call] => self.drive(call, Input::Timer),
+                Event::Wake(_) => {}
             }
         }
         self.run.cut_at = Some(self.agenda.now());
     }
 
-    fn schedule_start(&mut self, call: usize) {
-        if let Some(&Call { started, .. }) = self.run.calls.get(call) {
-            self.agenda.after(started - self.agenda.now(), (call, Event::Start));
+    fn workers(&self) -> Option<usize> {
+        if let Arrivals::Pool { workers, .. } = self.workload.arrivals {
+            Some(workers)
+        } else {
+            None
         }
     }
 
-    fn innermost(&mut self, call: usize) -> (&mut Frame, &mut Limiter) {
+    fn schedule_start(&mut self) {
+        if let Some(call) = self.run.calls.get_mut(self.started) {
+            call.started = call.started.max(self.agenda.now());
+            self.agenda.after(call.started - self.agenda.now(), (self.started, Event::Start));
+            self.started += 1;
+        }
+    }
+
+    fn innermost(&mut self, call: usize) -> (&mut Frame, &mut Client) {
         let layer = self.frames[call].len() - 1;
-        (&mut self.frames[call][layer], &mut self.limiters[call % self.workload.clients][layer])
+        (&mut self.frames[call][layer], &mut self.clients[call % self.workload.clients][layer])
+    }
+
+    fn wake(&mut self, call: usize, after: Duration) {
+        self.agenda.after(after, (call, Event::Wake(self.waits[call])));
+    }
+
+    fn step(&mut self, call: usize, input: Input) -> Action {
+        let (settings, now, mut woken) = (self.settings, self.agenda.now(), Vec::new());
+        let (frame, client) = self.innermost(call);
+        let mut guards = Step { client, call, quotas: frame.quotas.take(), woken: &mut woken };
+        let mut moment = Moment { now, seed: frame.seed };
+        let action = frame.call.step(input, &settings, &mut guards, &mut moment);
+        self.run.most_waiting = client.waiting().max(self.run.most_waiting);
+        self.waits[call] += 1;
+        woken.into_iter().for_each(|other| self.wake(other, Duration::ZERO));
+        action
     }
 
     fn enter_layer(&mut self, call: usize) {
         let now = self.agenda.now();
         let seed = self.settings.seed().unwrap_or_else(|| self.seeds.random());
         let machine = machine::Call::new(Start::default());
-        self.frames[call].push(Frame { call: machine, seed, reply: Reply::Success, paid: 0 });
-        self.innermost(call).1.call_started(now);
+        self.frames[call].push(Frame {
+            call: machine,
+            seed,
+            reply: Reply::Success,
+            quotas: None,
+            paid: 0,
+        });
+        self.innermost(call).1.limiter.call_started(now);
         self.drive(call, Input::Start);
     }
 
     fn drive(&mut self, call: usize, mut input: Input) {
-        let (settings, now) = (self.settings, self.agenda.now());
+        let now = self.agenda.now();
         loop {
-            let (frame, limiter) = self.innermost(call);
-            let mut moment = Moment { now, seed: frame.seed };
-            input = match frame.call.step(input, &settings, &mut limiter.guards(), &mut moment) {
+            let action = self.step(call, input);
+            let (frame, Client { limiter, .. }) = self.innermost(call);
+            input = match action {
                 Action::Send { timeout, .. } => return self.attempt(call, timeout),
-                Action::Sleep(delay) => return self.agenda.after(delay, (call, Event::Wake)),
+                Action::Sleep(wait) | Action::Park(Some(wait)) => return self.wake(call, wait),
+                Action::Park(None) => return,
                 Action::Emit(machine::Event::Retry(_), _) => {
                     let failure = frame.reply.failure().expect("a retry follows a failure");
                     let paid = limiter.pay_for_retry(failure, now);
@@ -126,6 +177,16 @@ impl Engine<'_> {
         if self.frames[call].len() < self.workload.layers {
             return self.enter_layer(call);
         }
+        match self.server.travel() {
+            Some(way) => {
+                let left = timeout.map(|timeout| timeout.saturating_sub(way));
+                self.agenda.after(way, (call, Event::Arrive(left)));
+            }
+            None => self.arrive(call, timeout),
+        }
+    }
+
+    fn arrive(&mut self, call: usize, timeout: Option<Duration>) {
         let now = self.agenda.now();
         let record = &mut self.run.calls[call];
         let (reply, after) = within(timeout, self.server.answer(record, now));
@@ -136,6 +197,7 @@ impl Engine<'_> {
         self.run.load.resize(second + 1, 0);
         self.run.load[second] += 1;
         self.run.requests_in_fault += u32::from(self.workload.is_faulty(now));
+        self.innermost(call).0.quotas = self.server.quotas.take();
         self.agenda.after(after, (call, Event::Answer(reply)));
     }
 
@@ -156,5 +218,8 @@ impl Engine<'_> {
         let record = &mut self.run.calls[call];
         record.ended = Some(self.agenda.now());
         record.succeeded = reply == Reply::Success;
+        if self.workers().is_some() {
+            self.schedule_start();
+        }
     }
 }

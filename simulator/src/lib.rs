@@ -1,7 +1,7 @@
 //! A discrete-event simulator that drives the real core on a virtual clock.
 //!
-//! [`simulate`] plays a [`Workload`] and gives a [`Run`]. The manual's tables come from [`table`]
-//! and [`contention`]; its charts, and the playground's, from [`comparison`].
+//! [`simulate`] plays a [`Workload`] and gives a [`Run`]. The manual's tables come from [`table`],
+//! [`jobs`] and [`contention`]; its charts, and the playground's, from [`comparison`].
 
 #![forbid(unsafe_code)]
 
@@ -9,8 +9,11 @@ mod agenda;
 pub mod comparison;
 pub mod contention;
 mod engine;
+mod guards;
 pub mod hedging;
+pub mod jobs;
 mod limiter;
+pub mod quota;
 mod run;
 mod server;
 pub mod table;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use relance::machine::{BudgetState, Failure, LocalGuards};
+use relance::machine::{BudgetState, Failure, RateLimitState};
 
 const AWS_CAPACITY: u32 = 500;
 const AWS_RETRY_COST: u32 = 14;
@@ -26,7 +26,10 @@ pub enum Limiter {
         calls: VecDeque<Duration>,
         retries: VecDeque<Duration>,
     },
+    /// The budget, and the pace that comes with it.
     Relance(BudgetState),
+    /// The budget and a rate limit.
+    Paced(BudgetState, Box<RateLimitState>),
 }
 
 impl Limiter {
@@ -37,9 +40,8 @@ impl Limiter {
         Self::Relance(BudgetState::default())
     }
 
-    pub(crate) fn guards(&mut self) -> LocalGuards<'_> {
-        let budget = if let Self::Relance(budget) = self { Some(budget) } else { None };
-        LocalGuards { budget, ..LocalGuards::default() }
+    pub(crate) fn rate_limit(&mut self) -> Option<&mut RateLimitState> {
+        if let Self::Paced(_, limit) = self { Some(limit) } else { None }
     }
 
     pub(crate) fn call_started(&mut self, now: Duration) {
@@ -64,7 +66,7 @@ impl Limiter {
                 let allowed = calls.len() / FINAGLE_CALLS_PER_RETRY + FINAGLE_RESERVE;
                 (retries.len() < allowed).then(|| retries.push_back(now)).map(|()| 0)
             }
-            Self::None | Self::Relance(_) => Some(0),
+            Self::None | Self::Relance(_) | Self::Paced(..) => Some(0),
         }
     }
 

@@ -23,6 +23,8 @@ pub struct Run {
     /// How many requests reached the server in each second.
     pub load: Vec<u32>,
     pub requests_in_fault: u32,
+    /// The most calls that stood in one line.
+    pub most_waiting: usize,
     /// When the run was cut short, if its storm was too large to simulate.
     pub cut_at: Option<Duration>,
 }

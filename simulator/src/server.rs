@@ -5,13 +5,17 @@ use std::time::Duration;
 
 use rand::RngExt;
 use rand_distr::Exp1;
+use relance::http::{Quotas, hint, quotas};
 use relance::machine::{Failure, Kind};
 
+use crate::quota::{self, Quota, Usage};
 use crate::{Call, Random, Workload};
 
 const QUEUE_LIMIT: usize = 2_500;
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(1);
 const REFUSAL_LATENCY: Duration = Duration::from_millis(1);
+/// Under a [`Quota`], a request takes from one to two of these to arrive, and a 429 one to return.
+const ONE_WAY: Duration = Duration::from_millis(5);
 const SLOWDOWN: f64 = 10.0;
 /// The shedding server's bucket holds the tokens of this long.
 const BUCKET_DEPTH: Duration = Duration::from_millis(100);
@@ -30,6 +34,8 @@ pub enum Fault {
     PartlyBroken(f64),
     /// Admits this many in each fixed second, and answers the rest 429 with `Retry-After: 1`.
     RateLimit(u32),
+    /// Answers 429 to what exceeds the quota. Other answers take from 50 to 150% of the latency.
+    Quota(Quota),
     /// Admits this many a second from a token bucket, and answers the rest 503.
     Shedding(u32),
     /// One FIFO worker that serves this many a second, and a tenth of that during the fault. It
@@ -41,7 +47,9 @@ pub enum Fault {
 pub enum Reply {
     Success,
     Failed,
-    Throttled,
+    TimedOut,
+    /// With this hint.
+    Throttled(Option<Duration>),
 }
 
 impl Reply {
@@ -50,8 +58,9 @@ impl Reply {
         match self {
             Self::Success => None,
             Self::Failed => Some(transient),
-            Self::Throttled => {
-                Some(Failure { hint: Some(Duration::from_secs(1)), throttled: true, ..transient })
+            Self::TimedOut => Some(Failure { timed_out: true, ..transient }),
+            Self::Throttled(hint) => {
+                Some(Failure { hint, throttled: true, blameless: true, ..transient })
             }
         }
     }
@@ -74,17 +83,33 @@ pub struct Server<'a> {
     bucket_full_at: Duration,
     /// When each request in the queue will have been served.
     queue: VecDeque<Duration>,
+    usage: Usage,
+    /// How far the server's clock is ahead, so that a job may start anywhere in a window.
+    skew: Duration,
+    /// The quota headers of the last answer.
+    pub quotas: Option<Quotas>,
 }
 
 impl<'a> Server<'a> {
-    pub fn new(workload: &'a Workload, random: Random) -> Self {
+    pub fn new(workload: &'a Workload, mut random: Random) -> Self {
+        let has_quota = matches!(workload.fault, Fault::Quota(_));
+        let skew = if has_quota { random.random_range(0.0..60.0) } else { 0.0 };
         Self {
             workload,
             random,
             this_second: (0, 0),
             bucket_full_at: Duration::ZERO,
             queue: VecDeque::new(),
+            usage: Usage::default(),
+            skew: Duration::from_secs_f64(skew),
+            quotas: None,
         }
+    }
+
+    /// How long a request takes to arrive, where the order of arrival matters.
+    pub fn travel(&mut self) -> Option<Duration> {
+        let has_quota = matches!(self.workload.fault, Fault::Quota(_));
+        has_quota.then(|| ONE_WAY.mul_f64(self.random.random_range(1.0..2.0)))
     }
 
     /// What the client will see, and after how long.
@@ -94,6 +119,7 @@ impl<'a> Server<'a> {
         let reply = match fault {
             Fault::Overload(rate) => return self.enqueue(rate, now),
             _ if !self.workload.is_faulty(now) => Reply::Success,
+            Fault::Quota(quota) => return self.ration(&quota, now),
             Fault::Down | Fault::Flapping => Reply::Failed,
             Fault::Flaky(chance) => fail_if(self.random.random_bool(chance)),
             Fault::FailsFirst(failures) => fail_if(call.requests < failures),
@@ -101,11 +127,25 @@ impl<'a> Server<'a> {
                 call.hopeless |= call.requests == 0 && self.random.random_bool(0.1);
                 fail_if(call.hopeless || self.random.random_bool(chance))
             }
-            Fault::RateLimit(limit) if self.count(now) > limit => Reply::Throttled,
+            Fault::RateLimit(limit) if self.count(now) > limit => {
+                Reply::Throttled(Some(Duration::from_secs(1)))
+            }
             Fault::RateLimit(_) => Reply::Success,
             Fault::Shedding(limit) => fail_if(!self.take_token(limit, now)),
         };
         (reply, self.workload.latency)
+    }
+
+    fn ration(&mut self, quota: &Quota, now: Duration) -> (Reply, Duration) {
+        let (is_admitted, headers) = self.usage.admit(quota, now + self.skew);
+        let header = |name| headers.iter().find(|(key, _)| *key == name).map(|(_, value)| value);
+        let date = quota::date(now + self.skew);
+        self.quotas = Some(quotas(header, date));
+        if is_admitted {
+            (Reply::Success, self.workload.latency.mul_f64(self.random.random_range(0.5..1.5)))
+        } else {
+            (Reply::Throttled(hint(header, date)), ONE_WAY)
+        }
     }
 
     /// Counts a request, and gives its rank within the current second.
@@ -142,7 +182,7 @@ impl<'a> Server<'a> {
 /// The answer as a client sees it that waits no longer than `timeout`.
 pub fn within(timeout: Option<Duration>, (reply, after): (Reply, Duration)) -> (Reply, Duration) {
     match timeout {
-        Some(timeout) if after > timeout => (Reply::Failed, timeout),
+        Some(timeout) if after > timeout => (Reply::TimedOut, timeout),
         _ => (reply, after),
     }
 }

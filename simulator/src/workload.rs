@@ -14,6 +14,10 @@ pub enum Arrivals {
     Steady(f64),
     /// This many calls, as the fault begins.
     AtOnce(usize),
+    /// Each worker starts a call as its last one ends.
+    Pool { calls: usize, workers: usize },
+    /// A Poisson process that stops after this many calls.
+    Stream { calls: usize, rate: f64 },
 }
 
 #[derive(Clone, Debug)]
@@ -59,18 +63,20 @@ impl Workload {
         }
     }
 
-    /// When each call starts, in order.
+    /// When each call starts, in order. A pool's calls start later, as workers come free.
     pub(crate) fn starts(&self, random: &mut Random) -> Vec<Duration> {
-        match self.arrivals {
-            Arrivals::AtOnce(calls) => vec![self.during.start; calls],
-            Arrivals::Steady(rate) => {
-                let mut time = Duration::ZERO;
-                let next = || {
-                    time += Duration::from_secs_f64(random.sample::<f64, _>(Exp1) / rate);
-                    (time < self.ends).then_some(time)
-                };
-                std::iter::from_fn(next).collect()
+        let (calls, rate) = match self.arrivals {
+            Arrivals::AtOnce(calls) | Arrivals::Pool { calls, .. } => {
+                return vec![self.during.start; calls];
             }
-        }
+            Arrivals::Steady(rate) => (usize::MAX, rate),
+            Arrivals::Stream { calls, rate } => (calls, rate),
+        };
+        let mut time = Duration::ZERO;
+        let next = || {
+            time += Duration::from_secs_f64(random.sample::<f64, _>(Exp1) / rate);
+            (time < self.ends).then_some(time)
+        };
+        std::iter::from_fn(next).take(calls).collect()
     }
 }

@@ -19,8 +19,10 @@ pub(super) struct Queueing {
     waiter: Waiter,
     /// What the waiting attempt owes the budget, once that has let it by.
     charge: Option<Charge>,
-    /// When the call got its last 429, and its first.
-    throttled: Option<(Nanos, Nanos)>,
+    /// When the call got its last 429.
+    throttled: Option<Nanos>,
+    /// When it first asked the pace for a turn.
+    paced_since: Option<Nanos>,
     has_left_pace: bool,
     /// Its last attempt was spent on finding the limit still shut, so the next is another call's.
     has_probed: bool,
@@ -113,7 +115,8 @@ impl Call {
         let Some(throttled) = throttled else { return Ok(None) };
         // All that stand in a pace's line are retries.
         queueing.waiter.is_ahead = true;
-        let pacing = Pacing { throttled, patience: cx.settings.max_retry_after };
+        let since = *queueing.paced_since.get_or_insert(now);
+        let pacing = Pacing { throttled, since, patience: cx.settings.max_retry_after };
         let turn = queueing.waiter.take_pace(cx.guards, pacing, now)?;
         if turn.is_none() {
             queueing.has_left_pace = true;
@@ -214,7 +217,7 @@ impl Call {
         };
         let queueing = &mut self.queueing;
         if throttled.is_some() {
-            queueing.throttled = Some((now, queueing.throttled.map_or(now, |(_, first)| first)));
+            queueing.throttled = Some(now);
         }
         queueing.has_probed = turn.is_some_and(|turn| turn.record(cx.guards, ended, now));
         if turn.is_none() && (ended.succeeded || throttled.is_some()) {

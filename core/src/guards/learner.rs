@@ -22,6 +22,11 @@ const ACCELERATION: f64 = 0.05;
 const SPAN_TURNS: f64 = 30.0;
 const SHORTEST_SPAN: f64 = 1.5;
 const SPAN_DECAY: f64 = 0.97;
+const PACE_GAIN: f64 = 1.05;
+const REFUSAL_COST: f64 = 1.0;
+const CLOSED_COST: f64 = 0.0;
+const BRIEF: f64 = 4.0;
+const BRIEF_MEMORY: f64 = 0.6;
 /// The pause before a probe is the longer of these turns and this share of the closure so far.
 const PAUSE_TURNS: f64 = 1.0;
 const PAUSE_SHARE: f64 = 0.5;
@@ -62,6 +67,7 @@ pub(super) struct Throttle {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Learner {
     phase: Phase,
+    is_pace: bool,
     /// Cost a second.
     rate: f64,
     /// The usual cost of a call.
@@ -85,6 +91,7 @@ pub(super) struct Learner {
 impl Learner {
     pub(super) const SILENT: Self = Self {
         phase: Phase::Silent,
+        is_pace: false,
         rate: FASTEST,
         unit: 0.0,
         due: 0,
@@ -98,6 +105,7 @@ impl Learner {
         reopened: 0,
         round_trip: 0,
     };
+    pub(super) const PACE: Self = Self { is_pace: true, ..Self::SILENT };
     pub(super) const STARTING: Self =
         Self { phase: Phase::Starting, rate: FIRST_RATE, ..Self::SILENT };
 
@@ -121,7 +129,8 @@ impl Learner {
             None => self.due,
             // A success may take minutes, but a 429 comes at once.
             Some(closure) if self.last_turn > closure.refused => {
-                closure.until.max(self.last_turn + self.round_trip * 3 / 2 + MILLISECOND)
+                let answered = self.last_turn + self.round_trip * 3 / 2 + MILLISECOND;
+                closure.until.max(answered).max(self.due)
             }
             Some(closure) => closure.until.max(self.due),
         }
@@ -148,9 +157,16 @@ impl Learner {
         if self.closure.is_none() {
             self.count(0.0, self.due, now);
             self.last_turn = now;
-            self.spend(1.0, false, now);
-            self.due = self.due.min(now + from_seconds(DEBT));
         }
+        let cost = if got_through {
+            1.0
+        } else if self.closure.is_none() {
+            REFUSAL_COST
+        } else {
+            CLOSED_COST
+        };
+        self.spend(cost, false, now);
+        self.due = self.due.min(now + from_seconds(DEBT));
     }
 
     #[inline]
@@ -238,9 +254,13 @@ impl Learner {
     fn reopen(&mut self, closure: Closure) {
         let lasted = seconds(self.last_turn.saturating_sub(closure.since));
         self.window = (self.window * SPAN_DECAY).max(lasted).min(LONGEST_SPAN);
-        self.rate = CUT * self.measured(0.0);
+        // Refused again at once: the older measure was of a burst, or of a limit that has changed.
+        if seconds(closure.since.saturating_sub(self.reopened)) * self.rate < BRIEF * self.unit {
+            self.forget_beyond((self.busy * BRIEF_MEMORY).max(self.window * 4.0));
+        }
+        self.rate = if self.is_pace { PACE_GAIN } else { CUT } * self.measured(0.0);
         self.forget_beyond(self.span());
-        self.due = self.last_turn + from_seconds(self.unit / self.rate);
+        self.due = self.due.max(self.last_turn + from_seconds(self.unit / self.rate));
         (self.closure, self.reopened, self.age) = (None, self.last_turn, 0.0);
     }
 }

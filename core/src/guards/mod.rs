@@ -5,6 +5,7 @@ mod breaker;
 pub(crate) mod budget;
 mod budget_table;
 mod bulkhead;
+mod crowd;
 mod hedge;
 mod latencies;
 mod learner;

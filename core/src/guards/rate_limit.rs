@@ -4,9 +4,11 @@
 use core::time::Duration;
 
 use super::allowance::Allowance;
+use super::crowd::Crowd;
 use super::learner::{Learner, Throttle};
 use super::line::{Line, Queue, Waiter};
 use super::permit::Stop;
+use super::turns::Pacing;
 use crate::errors::Reason;
 use crate::http::Quotas;
 use crate::settings::{Problem, RateLimitSettings, Setting, SettingError, Value};
@@ -19,6 +21,9 @@ const REST: Nanos = 60 * SECOND;
 /// How late a timer may be, at most, without costing turns.
 const LATENESS: f64 = 10.0 * MILLISECOND as f64;
 
+/// Requests do not arrive as evenly as they leave. Once that has cost a 429, turns are this long.
+const MARGIN: f64 = 1.02;
+
 /// A stated quota, as a bucket that is empty at `due`.
 #[derive(Clone, Copy, Debug)]
 struct Stated {
@@ -28,6 +33,7 @@ struct Stated {
     length: f64,
     /// How much of a late turn's lateness the next turns make up for.
     slack: Nanos,
+    margin: f64,
     due: Nanos,
 }
 
@@ -37,7 +43,7 @@ impl Stated {
         let per = per as f64;
         let slack = (per / limit).max(LATENESS.min(per / 100.0));
         let length = (per + slack) / (limit + 1.0);
-        Self { limit, burst, length, slack: (0.9 * slack) as Nanos, due: 0 }
+        Self { limit, burst, length, slack: (0.9 * slack) as Nanos, margin: 1.0, due: 0 }
     }
 
     #[inline]
@@ -51,7 +57,7 @@ impl Stated {
         if self.due < earliest || self.due == 0 {
             self.due = if has_waited { earliest } else { now };
         }
-        self.due += (cost * self.length + 0.5) as Nanos;
+        self.due += (cost * self.length * self.margin + 0.5) as Nanos;
     }
 }
 
@@ -83,8 +89,8 @@ pub struct RateLimitState {
     learner: Learner,
     pub(super) queue: Queue,
     last_throttled: Nanos,
-    /// How many turns went to calls from the line, less those that others used up.
-    lead: i32,
+    /// Only a pace uses it.
+    pub(super) crowd: Crowd,
     has_lost_a_call: bool,
 }
 
@@ -104,14 +110,14 @@ impl RateLimitState {
             learner: if stated.is_some() { Learner::SILENT } else { Learner::STARTING },
             queue: Queue::new(settings.queue.unwrap_or(u32::MAX)),
             last_throttled: 0,
-            lead: 0,
+            crowd: Crowd::default(),
             has_lost_a_call: false,
         }
     }
 
     /// A new pace, for [`Guards::pace`](super::Guards::pace).
     pub fn pace() -> Self {
-        Self { learner: Learner::SILENT, ..Self::unused(RateLimitSettings::DEFAULT) }
+        Self { learner: Learner::PACE, ..Self::unused(RateLimitSettings::DEFAULT) }
     }
 
     /// Checks what the user's `cost` function gave.
@@ -159,6 +165,9 @@ impl RateLimitState {
 
     #[inline]
     fn ready_at(&self, cost: f64, now: Nanos) -> Nanos {
+        if self.crowd.has_pass() {
+            return 0;
+        }
         let stated = self.stated.as_ref().map_or(0, |stated| stated.ready_at(cost));
         stated.max(self.learner.ready_at()).max(self.allowance.ready_at(cost, now).unwrap_or(0))
     }
@@ -206,7 +215,6 @@ impl RateLimitState {
         }
         self.allowance.take(cost, now);
         self.learner.take(cost, ready, has_waited, now);
-        self.lead = (self.lead + 1).min(LONGEST_LEAD);
     }
 
     /// Records the end of an attempt that took its turn at `sent`, and gives whether that was a
@@ -248,6 +256,9 @@ impl RateLimitState {
     fn learn(&mut self, cost: f64, sent: Option<Nanos>, ended: Ended, now: Nanos) -> bool {
         if let Some(hint) = ended.throttled {
             self.last_throttled = now;
+            if let Some(stated) = &mut self.stated {
+                stated.margin = MARGIN;
+            }
             let throttle = Throttle { sent, hint: hint.min(ended.longest_pause) };
             return self.learner.refused(cost, throttle, now);
         }
@@ -258,31 +269,25 @@ impl RateLimitState {
     }
 
     /// Records the end of an attempt that took no turn of this pace.
-    pub(super) fn record_unpaced(&mut self, ended: Ended, now: Nanos) {
+    pub(super) fn record_unpaced(&mut self, line: &mut dyn Line, ended: Ended, now: Nanos) {
         self.learner.use_up(ended.succeeded, now);
         self.learn(1.0, None, ended, now);
-        self.lead = (self.lead - 1).max(-LONGEST_LEAD);
+        self.crowd.count(line.waiting(), now);
+        if self.crowd.overtaken(ended.succeeded, now) {
+            self.queue.wake_front(line);
+        }
     }
 
     /// What a call that got its 429 at `throttled` does about this pace.
-    pub(super) fn advise(
-        &self,
-        line: &dyn Line,
-        (throttled, paced_since): (Nanos, Nanos),
-        patience: Nanos,
-        now: Nanos,
-    ) -> Advice {
-        if line.waiting() == 0 && self.last_throttled <= throttled {
-            Advice::Go
-        } else if self.learner.shut_for() >= patience {
+    pub(super) fn advise(&mut self, line: &dyn Line, pacing: Pacing, now: Nanos) -> Advice {
+        let left = (pacing.since + pacing.patience).saturating_sub(now);
+        self.crowd.count(line.waiting(), now);
+        if self.crowd.is_swamped(left == 0, now) || self.learner.shut_for() >= pacing.patience {
             Advice::Leave
-        } else if self.lead > -LONGEST_LEAD / 2 {
-            Advice::Wait(None)
+        } else if line.waiting() == 0 && self.last_throttled <= pacing.throttled {
+            Advice::Go
         } else {
-            match (paced_since + patience).saturating_sub(now) {
-                0 => Advice::Leave,
-                left => Advice::Wait(Some(left)),
-            }
+            Advice::Wait(Some(left).filter(|&left| left > 0))
         }
     }
 
@@ -291,8 +296,6 @@ impl RateLimitState {
         !core::mem::replace(&mut self.has_lost_a_call, true)
     }
 }
-
-const LONGEST_LEAD: i32 = 100;
 
 pub(super) enum Advice {
     /// It is alone, so its own backoff is all the pace that it needs.

@@ -23,8 +23,10 @@ pub(crate) struct Turn {
 /// A throttled call's claim on the pace.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pacing {
-    /// When it got its last 429, and its first.
-    pub(crate) throttled: (Nanos, Nanos),
+    /// When it got its last 429.
+    pub(crate) throttled: Nanos,
+    /// When it first asked for a turn.
+    pub(crate) since: Nanos,
     pub(crate) patience: Nanos,
 }
 
@@ -125,11 +127,11 @@ impl Waiter {
     pub(crate) fn take_pace(
         &mut self,
         guards: &mut impl Guards,
-        Pacing { throttled, patience }: Pacing,
+        pacing: Pacing,
         now: Nanos,
     ) -> Result<Option<Turn>, Stop> {
         let answer = with_limit(guards, (PACE, now), |pace, line, cost| {
-            match pace.advise(line, throttled, patience, now) {
+            match pace.advise(line, pacing, now) {
                 Advice::Go => {}
                 Advice::Leave => return Ok(None),
                 Advice::Wait(left) => match pace.ask(line, self, cost, now) {
@@ -142,6 +144,7 @@ impl Waiter {
                 },
             }
             pace.force(cost, self.has_waited(), now);
+            pace.crowd.use_pass();
             Ok(Some(Turn { sent: now, is_pace: true }))
         });
         let turn = self.heed(guards, (PACE, 0), answer.unwrap_or(Ok(None)), now)?;
@@ -204,7 +207,7 @@ impl Turn {
 /// Tells the pace of an attempt that took no turn. A 429 starts one.
 pub(crate) fn record_unpaced(guards: &mut impl Guards, ended: Ended, now: Duration) {
     let at = crate::time::nanos(now);
-    guards.pace(ended.throttled.is_some(), now, |pace, _| pace.record_unpaced(ended, at));
+    guards.pace(ended.throttled.is_some(), now, |pace, line| pace.record_unpaced(line, ended, at));
 }
 
 /// The lowest rate that any of a call's limits admits, in calls like this one a second.

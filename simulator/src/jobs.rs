@@ -1,0 +1,148 @@
+//! Jobs against a rate limit: how many calls succeed, with how many requests, and how soon.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use relance::machine::{BudgetState, RateLimitSettings, RateLimitState, Setting, Settings};
+
+use crate::quota::{Kind, Quota, Tells};
+use crate::run::mean;
+use crate::{Arrivals, Fault, Limiter, Run, Workload, simulate};
+
+/// What the client is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setup {
+    /// Retries, and no budget.
+    Retries,
+    /// What an HTTP client has by default.
+    Default,
+    /// `RateLimit()`.
+    Learnt,
+    /// `RateLimit(limit, per=seconds)`.
+    Stated,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Job {
+    pub quota: Quota,
+    pub arrivals: Arrivals,
+    pub calls: usize,
+    /// The mean time of a request that is admitted.
+    pub latency: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Figures {
+    pub success: f64,
+    pub requests_per_call: f64,
+    /// Over the ideal, which is the calls divided by the rate.
+    pub time: f64,
+    /// In seconds.
+    pub slowest: f64,
+    pub mean_wait: f64,
+    pub most_waiting: f64,
+}
+
+/// Limits as `(kind, limit, seconds)`.
+pub type Limits = [(Kind, u32, u32)];
+
+/// The controller's constants were chosen on these.
+pub const TUNED: &Limits = &[
+    (Kind::Bucket(50), 50, 1),
+    (Kind::Bucket(2), 10, 1),
+    (Kind::Bucket(300), 600, 60),
+    (Kind::Bucket(100), 100, 1),
+    (Kind::Fixed, 10, 1),
+    (Kind::Fixed, 100, 1),
+    (Kind::Fixed, 200, 10),
+    (Kind::Fixed, 300, 60),
+    (Kind::Sliding, 100, 1),
+    (Kind::Sliding, 40, 2),
+    (Kind::Sliding, 100, 10),
+    (Kind::Sliding, 600, 60),
+];
+
+/// None was chosen on these.
+pub const FRESH: &Limits = &[
+    (Kind::Bucket(20), 20, 1),
+    (Kind::Bucket(8), 40, 1),
+    (Kind::Bucket(150), 150, 5),
+    (Kind::Bucket(500), 500, 60),
+    (Kind::Fixed, 30, 1),
+    (Kind::Fixed, 250, 5),
+    (Kind::Fixed, 150, 15),
+    (Kind::Fixed, 1000, 60),
+    (Kind::Sliding, 25, 1),
+    (Kind::Sliding, 120, 3),
+    (Kind::Sliding, 450, 30),
+    (Kind::Sliding, 200, 60),
+];
+
+impl Job {
+    /// Ten windows' worth of calls, and at least a minute's and 1,000, that take 200 ms each.
+    /// Without `workers`, all start at once.
+    pub fn new(quota: Quota, workers: Option<usize>) -> Self {
+        let calls = (10 * quota.limit).max(60 * quota.limit / quota.seconds).max(1000) as usize;
+        let arrivals =
+            workers.map_or(Arrivals::AtOnce(calls), |workers| Arrivals::Pool { calls, workers });
+        Self { quota, arrivals, calls, latency: Duration::from_millis(200) }
+    }
+
+    /// Calls that arrive at random for `seconds`, at `load` times the limit.
+    pub fn arriving(quota: Quota, load: f64, seconds: f64) -> Self {
+        let (rate, calls) = (load * quota.rate(), (load * quota.rate() * seconds) as usize);
+        Self { arrivals: Arrivals::Stream { calls, rate }, calls, ..Self::new(quota, None) }
+    }
+
+    /// One job for each limit, and for each thing that its server tells.
+    pub fn all(limits: &Limits, tells: &[Tells], workers: Option<usize>) -> Vec<Self> {
+        let quotas = limits.iter().flat_map(|&(kind, limit, seconds)| {
+            tells.iter().map(move |&tells| Quota { kind, limit, seconds, tells })
+        });
+        // OpenAI's headers describe a bucket.
+        let is_real = |it: &Quota| it.tells != Tells::Refill || matches!(it.kind, Kind::Bucket(_));
+        quotas.filter(is_real).map(|quota| Self::new(quota, workers)).collect()
+    }
+
+    pub fn play(&self, setup: Setup, seed: u64) -> Run {
+        let batch = Workload::batch(self.calls, Fault::Quota(self.quota));
+        let workload = Workload { arrivals: self.arrivals, latency: self.latency, ..batch };
+        simulate(&workload, Settings::DEFAULT, &setup.limiter(&self.quota), seed)
+    }
+
+    /// The means over `seeds`.
+    pub fn figures(&self, setup: Setup, seeds: Range<u64>) -> Figures {
+        let runs: Vec<_> = seeds.map(|seed| self.play(setup, seed)).collect();
+        let over = |figure: &dyn Fn(&Run) -> f64| mean(runs.iter().map(figure));
+        let ideal = self.calls as f64 / self.quota.rate();
+        let ended =
+            |call: &crate::Call| call.ended.expect("every call of a job ends").as_secs_f64();
+        let took = |call: &crate::Call| ended(call) - call.started.as_secs_f64();
+        Figures {
+            success: over(&|run| run.success(|_| true)),
+            requests_per_call: over(&|run| mean(run.calls.iter().map(|call| call.requests.into()))),
+            time: over(&|run| run.calls.iter().map(ended).fold(0.0, f64::max) / ideal),
+            slowest: over(&|run| run.calls.iter().map(took).fold(0.0, f64::max)),
+            mean_wait: over(&|run| mean(run.calls.iter().map(took))),
+            most_waiting: over(&|run| run.most_waiting as f64),
+        }
+    }
+}
+
+impl Setup {
+    fn limiter(self, quota: &Quota) -> Limiter {
+        let mut settings = RateLimitSettings::DEFAULT;
+        match self {
+            Self::Retries => return Limiter::None,
+            Self::Default => return Limiter::relance(),
+            Self::Learnt => {}
+            Self::Stated => {
+                let per = Duration::from_secs(quota.seconds.into());
+                settings.set(Setting::Limit, quota.limit.into()).expect("a quota is a limit");
+                settings.set(Setting::Per, per.into()).expect("a quota has a period");
+            }
+        }
+        let limit = RateLimitState::new(settings).expect("these settings agree");
+        Limiter::Paced(BudgetState::default(), Box::new(limit))
+    }
+}
