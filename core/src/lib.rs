@@ -10,6 +10,7 @@ mod call;
 #[cfg(feature = "std")]
 mod clock;
 mod errors;
+pub mod fleet;
 mod guards;
 mod host;
 pub mod http;

@@ -56,6 +56,15 @@ pub(super) struct Pass {
     issued: Nanos,
 }
 
+pub(crate) struct Standing {
+    pub(crate) settings: BreakerSettings,
+    pub(crate) generation: u32,
+    pub(crate) openings: u32,
+    pub(crate) until: Nanos,
+    pub(crate) last_used: Nanos,
+    pub(crate) is_probing: bool,
+}
+
 /// A circuit breaker, as plain data.
 ///
 /// ```
@@ -155,6 +164,20 @@ impl BreakerState {
         self.consecutive_failures = 0;
         self.openings = 0;
         self.probe_expiries = 0;
+    }
+
+    /// What its fleet's member reads.
+    pub(crate) fn standing(&self) -> Standing {
+        let is_probing =
+            self.circuit == Circuit::HalfOpen && self.probes_admitted > self.probes_passed;
+        let Self { settings, generation, openings, until, last_used, .. } = *self;
+        Standing { settings, generation, openings, until, last_used, is_probing }
+    }
+
+    /// Opens it on its fleet's word.
+    pub(crate) fn hold_open(&mut self, until: Nanos, openings: u32) {
+        (self.until, self.openings) = (until, openings);
+        self.turn(Circuit::Open);
     }
 
     fn turn(&mut self, circuit: Circuit) {

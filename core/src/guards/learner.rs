@@ -86,6 +86,8 @@ pub(super) struct Learner {
     reopened: Nanos,
     /// How long a 429 takes to come.
     round_trip: Nanos,
+    /// How many of a fleet's calls each of this process's stands for.
+    pub(super) weight: f64,
 }
 
 impl Learner {
@@ -104,6 +106,7 @@ impl Learner {
         closure: None,
         reopened: 0,
         round_trip: 0,
+        weight: 1.0,
     };
     pub(super) const PACE: Self = Self { is_pace: true, ..Self::SILENT };
     pub(super) const STARTING: Self =
@@ -172,7 +175,7 @@ impl Learner {
     #[inline]
     fn count(&mut self, cost: f64, ready: Nanos, now: Nanos) {
         self.busy += seconds(now.min(ready + SLACK).saturating_sub(self.last_turn));
-        self.through += cost;
+        self.through += cost * self.weight;
         if cost > 0.0 {
             self.unit += (cost - self.unit) * if self.unit > 0.0 { 0.1 } else { 1.0 };
         }
@@ -195,10 +198,11 @@ impl Learner {
         if is_tested && is_starting {
             self.rate += FIRST_GROWTH;
         } else if is_tested {
-            let step = length / self.span();
+            let step = length * self.weight / self.span();
             self.age += step;
             let growth = step * (GROWTH + ACCELERATION * self.age * self.age);
-            self.rate = (self.rate * (1.0 + growth.min(length * FIRST_GROWTH))).min(FASTEST);
+            self.rate =
+                (self.rate * (1.0 + growth.min(length * self.weight * FIRST_GROWTH))).min(FASTEST);
         }
     }
 
@@ -221,7 +225,7 @@ impl Learner {
         }
         self.phase = Phase::Learnt;
         if let Some(sent) = throttle.sent {
-            self.through = (self.through - cost).max(0.0);
+            self.through = (self.through - cost * self.weight).max(0.0);
             self.round_trip = now.saturating_sub(sent).min(2 * SECOND);
         }
         let sent = throttle.sent;
@@ -248,6 +252,20 @@ impl Learner {
     pub(super) fn admitted(&mut self, sent: Nanos) {
         if let Some(closure) = self.closure.filter(|closure| sent > closure.refused) {
             self.reopen(closure);
+        }
+    }
+
+    /// When it last set its rate after a closure, and whether it is in one.
+    pub(super) fn last_cut(&self) -> (Nanos, bool) {
+        (self.reopened, self.closure.is_some())
+    }
+
+    /// Takes the rate that another process of its fleet has learnt.
+    pub(super) fn adopt(&mut self, rate: f64, is_cut: bool, now: Nanos) {
+        (self.phase, self.rate) = (Phase::Learnt, rate);
+        if is_cut {
+            (self.reopened, self.age) = (now, 0.0);
+            self.forget_beyond(self.span());
         }
     }
 

@@ -13,6 +13,7 @@ pub(crate) mod line;
 pub(crate) mod permit;
 pub(crate) mod rate_limit;
 mod reach;
+pub(crate) mod share;
 #[cfg(feature = "std")]
 pub(crate) mod shared;
 pub(crate) mod turns;

@@ -8,6 +8,7 @@ use super::crowd::Crowd;
 use super::learner::{Learner, Throttle};
 use super::line::{Line, Queue, Waiter};
 use super::permit::Stop;
+use super::share::Share;
 use super::turns::Pacing;
 use crate::errors::Reason;
 use crate::http::Quotas;
@@ -83,10 +84,12 @@ pub(crate) struct Ended {
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct RateLimitState {
-    settings: RateLimitSettings,
+    pub(super) settings: RateLimitSettings,
     stated: Option<Stated>,
     allowance: Allowance,
-    learner: Learner,
+    pub(super) learner: Learner,
+    /// With a store, its part of the fleet's quota.
+    pub(super) share: Option<Share>,
     pub(super) queue: Queue,
     last_throttled: Nanos,
     /// Only a pace uses it.
@@ -108,6 +111,7 @@ impl RateLimitState {
             stated,
             allowance: Allowance::default(),
             learner: if stated.is_some() { Learner::SILENT } else { Learner::STARTING },
+            share: None,
             queue: Queue::new(settings.queue.unwrap_or(u32::MAX)),
             last_throttled: 0,
             crowd: Crowd::default(),
@@ -149,7 +153,7 @@ impl RateLimitState {
 
     /// Forgets all that it has learnt, and every turn taken. Empty its line too.
     pub fn reset(&mut self) {
-        *self = Self::unused(self.settings);
+        *self = Self { share: self.share, ..Self::unused(self.settings) };
     }
 
     /// After `fork()`, the attempts in flight are the parent's. Empty its line too.
@@ -168,6 +172,12 @@ impl RateLimitState {
         if self.crowd.has_pass() {
             return 0;
         }
+        let share = self.share.as_ref().map_or(0, |share| share.ready_at(cost, now));
+        share.max(self.ready_alone_at(cost, now))
+    }
+
+    #[inline]
+    fn ready_alone_at(&self, cost: f64, now: Nanos) -> Nanos {
         let stated = self.stated.as_ref().map_or(0, |stated| stated.ready_at(cost));
         stated.max(self.learner.ready_at()).max(self.allowance.ready_at(cost, now).unwrap_or(0))
     }
@@ -189,9 +199,12 @@ impl RateLimitState {
         if is_front && wait == 0 {
             return Ok(());
         }
+        let is_next = is_front && self.ready_alone_at(cost, now) <= now;
+        let share = self.share.as_mut().filter(|_| is_next);
+        let awaits_store = share.is_some_and(|share| share.ask(cost, waiter.patience, now));
         let is_last = !is_front && !waiter.has_waited() && !waiter.is_ahead;
         let turn_in = wait + if is_last { from_seconds(self.length(self.queue.cost)) } else { 0 };
-        if turn_in >= waiter.patience || self.queue.is_full(line, waiter, 0) {
+        if turn_in >= waiter.patience || (!awaits_store && self.queue.is_full(line, waiter, 0)) {
             return Err(Stop::refused(Reason::RateLimited, Some(duration(turn_in))));
         }
         Err(Stop::Wait(self.queue.stand(line, waiter, (cost, Some(wait)), now)))
@@ -212,6 +225,9 @@ impl RateLimitState {
         let ready = self.ready_at(cost, now);
         if let Some(stated) = &mut self.stated {
             stated.take(cost, has_waited, now);
+        }
+        if let Some(share) = &mut self.share {
+            share.take(cost, now);
         }
         self.allowance.take(cost, now);
         self.learner.take(cost, ready, has_waited, now);

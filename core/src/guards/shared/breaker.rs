@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::keyed::Keyed;
 use super::sync::{Mutex, lock};
+use super::watcher::Watcher;
 use super::{fresh_seed, monotonic_now};
 use crate::SettingError;
 use crate::machine::{BreakerSettings, BreakerState, Circuit, Setting, Value};
@@ -15,7 +16,7 @@ type Observer = Box<dyn Fn(Circuit) + Send + Sync>;
 
 /// A circuit breaker: after too many failures it refuses attempts for a time, then lets a few
 /// probes test the dependency. Clones share it. It keeps one state for plain retries, and one for
-/// each origin of an HTTP client.
+/// each origin of an HTTP client, unless a fleet shares it.
 ///
 /// ```
 /// use relance::{Breaker, machine::Circuit};
@@ -34,6 +35,7 @@ struct Inner {
     hasher: RandomState,
     states: Mutex<States>,
     on_change: Option<Observer>,
+    watcher: Watcher,
 }
 
 struct States {
@@ -101,7 +103,7 @@ impl Breaker {
     ) -> R {
         let mut states = lock(&self.0.states);
         let States { plain, keyed } = &mut *states;
-        let state = match key {
+        let state = match key.filter(|_| !self.0.watcher.is_set()) {
             Some(key) => keyed.states.entry(key).or_insert_with(|| plain.sibling()),
             None => plain,
         };
@@ -114,7 +116,31 @@ impl Breaker {
         result
     }
 
+    /// For its link to a fleet, which need not be woken.
+    pub(crate) fn update_quietly<R>(&self, update: impl FnOnce(&mut BreakerState) -> R) -> R {
+        let mut states = lock(&self.0.states);
+        let before = states.plain.circuit();
+        let result = update(&mut states.plain);
+        let after = states.plain.circuit();
+        drop(states);
+        self.tell_observer(before, after);
+        result
+    }
+
+    pub(crate) fn watcher(&self) -> &Watcher {
+        &self.0.watcher
+    }
+
+    pub(crate) fn is_last(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
     fn tell(&self, before: Circuit, after: Circuit) {
+        self.0.watcher.tell(before != after);
+        self.tell_observer(before, after);
+    }
+
+    fn tell_observer(&self, before: Circuit, after: Circuit) {
         if let Some(on_change) = self.0.on_change.as_ref().filter(|_| before != after) {
             on_change(after);
         }
@@ -264,7 +290,8 @@ impl BreakerBuilder {
     pub fn build(self) -> Result<Breaker, SettingError> {
         let plain = BreakerState::new(self.settings?, fresh_seed())?;
         let states = Mutex::new(States { plain, keyed: Keyed::new() });
-        let inner = Inner { hasher: RandomState::new(), states, on_change: self.on_change };
+        let (hasher, watcher) = (RandomState::new(), Watcher::default());
+        let inner = Inner { hasher, states, on_change: self.on_change, watcher };
         Ok(Breaker(Arc::new(inner)))
     }
 }

@@ -9,6 +9,7 @@ mod keyed;
 mod line;
 mod rate_limit;
 mod sync;
+pub(crate) mod watcher;
 
 use core::task::Waker;
 use core::time::Duration;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::line::{Lined, Wakeups};
 use super::sync::{Mutex, lock};
+use super::watcher::Watcher;
 use crate::SettingError;
 use crate::machine::{Line, RateLimitSettings, RateLimitState, Setting, Value};
 
@@ -19,7 +20,12 @@ use crate::machine::{Line, RateLimitSettings, RateLimitState, Setting, Value};
 /// # Ok::<(), relance::SettingError>(())
 /// ```
 #[derive(Clone)]
-pub struct RateLimit(Arc<Mutex<Lined<RateLimitState>>>);
+pub struct RateLimit(Arc<Inner>);
+
+struct Inner {
+    lined: Mutex<Lined<RateLimitState>>,
+    watcher: Watcher,
+}
 
 impl RateLimit {
     /// A stated quota of `limit` in each `per`, evenly spaced. See [`RateLimit`].
@@ -34,17 +40,17 @@ impl RateLimit {
 
     /// The cost that it admits in a second. `None` until it knows of a limit.
     pub fn rate(&self) -> Option<f64> {
-        lock(&self.0).state.rate()
+        lock(&self.0.lined).state.rate()
     }
 
     /// How many calls wait for a turn.
     pub fn waiting(&self) -> usize {
-        lock(&self.0).waiters.len()
+        lock(&self.0.lined).waiters.len()
     }
 
     /// Whether its calls have a cost.
     pub fn is_weighted(&self) -> bool {
-        lock(&self.0).state.is_weighted()
+        lock(&self.0.lined).state.is_weighted()
     }
 
     /// Forgets all that it has learnt, and every turn taken.
@@ -59,7 +65,7 @@ impl RateLimit {
 
     fn dismiss(&self, are_woken: bool, update: fn(&mut RateLimitState)) {
         let mut wakeups = Wakeups::default();
-        let mut lined = lock(&self.0);
+        let mut lined = lock(&self.0.lined);
         update(&mut lined.state);
         lined.dismiss(are_woken, &mut wakeups);
     }
@@ -71,14 +77,31 @@ impl RateLimit {
         update: impl FnOnce(&mut RateLimitState, &mut dyn Line) -> R,
     ) -> R {
         let mut wakeups = Wakeups::default();
-        let mut lined = lock(&self.0);
-        lined.update(waker, &mut wakeups, update)
+        let mut lined = lock(&self.0.lined);
+        let result = lined.update(waker, &mut wakeups, update);
+        let has_news = lined.state.needs_store();
+        drop(lined);
+        self.0.watcher.tell(has_news);
+        result
+    }
+
+    /// For its link to a fleet, which need not be woken.
+    pub(crate) fn update_quietly<R>(&self, update: impl FnOnce(&mut RateLimitState) -> R) -> R {
+        update(&mut lock(&self.0.lined).state)
+    }
+
+    pub(crate) fn watcher(&self) -> &Watcher {
+        &self.0.watcher
+    }
+
+    pub(crate) fn is_last(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
     }
 }
 
 impl From<RateLimitState> for RateLimit {
     fn from(state: RateLimitState) -> Self {
-        Self(Arc::new(Mutex::new(Lined::new(state))))
+        Self(Arc::new(Inner { lined: Mutex::new(Lined::new(state)), watcher: Watcher::default() }))
     }
 }
 
