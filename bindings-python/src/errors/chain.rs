@@ -83,10 +83,6 @@ impl<'py> Reading<'_, 'py> {
             if let Some(reader) = known.and_then(|known| known.reader.as_ref()) {
                 Report::lend(py, &mut facts, |report| reader.bind(py).call1((&link, report)))?;
             }
-            if !facts.wants_request() {
-                answered = answered.or(answer);
-                break;
-            }
             // The `request` of any other error may be the one that a server is handling.
             if is_librarys || answer.is_some() {
                 read_requests(&link, answer.as_ref().unwrap_or(&link), &mut facts)?;

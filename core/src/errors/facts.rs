@@ -101,16 +101,6 @@ impl Facts {
         self.link.meaning().is_final()
     }
 
-    /// Whether anything more could change the verdict. If not, a host need not search for a
-    /// request or an operation.
-    pub fn wants_request(&self) -> bool {
-        let is_stopped = matches!(
-            self.meaning(),
-            Class::Permanent | Class::Bug | Class::ControlFlow | Class::Pending
-        );
-        !is_stopped || self.link.status == CONFLICT
-    }
-
     /// A code in words. Of a link's codes, the first that is known counts.
     pub fn code(&mut self, vendor: Vendor, code: impl AsRef<[u8]>) {
         self.coded(vendor.text(code.as_ref().trim_ascii()));

@@ -121,22 +121,6 @@ impl Failure {
         }
     }
 
-    /// Notes that an inner policy gave up on this failure during the attempt, so that nested
-    /// retries do not multiply. One that merely did not match the error leaves it to the outer.
-    ///
-    /// ```
-    /// # use relance::{Reason, machine::{Failure, Kind}};
-    /// let failure = Failure::new(Kind::Transient).given_up_inside(Reason::Attempts);
-    /// assert_eq!(failure.stop_reason(), Some(Reason::Attempts));
-    /// ```
-    #[must_use]
-    pub const fn given_up_inside(self, reason: Reason) -> Self {
-        match reason {
-            Reason::Permanent => self,
-            _ => Self { obstacle: Some(reason), ..self },
-        }
-    }
-
     /// The failure with the user's knowledge added. Unlike a [`Rule::Custom`], that lifts no
     /// obstacle.
     ///

@@ -3,7 +3,6 @@ use crate::settings::{Problem, Setting, SettingError, Value};
 /// A response with a lower status is a success, whatever its headers say.
 pub const FIRST_ERROR_STATUS: u16 = 400;
 const LAST_ERROR_STATUS: u16 = 599;
-pub(super) const TOO_MANY_REQUESTS: u16 = 429;
 
 /// The statuses that are retried.
 ///
