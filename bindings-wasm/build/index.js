@@ -17,7 +17,7 @@ function bundle(file, entry, engine = "inline") {
     outfile: `dist/${file}`,
     format: file.endsWith(".cjs") ? "cjs" : "esm",
     alias: { "#engine": `./js/engine/${engine}.ts` },
-    external: ["@opentelemetry/api"],
+    external: ["@opentelemetry/api", "./fallback.js", "./fallback.cjs"],
     absWorkingDir: process.cwd(),
     bundle: true,
     target: "es2021",
@@ -58,13 +58,13 @@ rmSync("dist", { recursive: true, force: true });
 writeEngines("js/generated");
 writeTypes();
 for (const extension of ["js", "cjs"]) {
-  bundle(`index.${extension}`, "index");
+  bundle(`index.${extension}`, "index", extension === "js" ? "inline" : "common");
+  bundle(`fallback.${extension}`, "engine/fallback");
   bundle(`no-wasm.${extension}`, "index", "fallback");
   bundle(`otel.${extension}`, "observe/otel");
   bundle(`testing.${extension}`, "observe/testing");
 }
 bundle("node.js", "index", "files");
 copyFileSync("js/generated/core.wasm", "dist/core.wasm");
-bundle("fallback.cjs", "engine/fallback");
 wrapCommonJs("index");
 wrapCommonJs("no-wasm");

@@ -1,11 +1,13 @@
 export { transient } from "./call/plan.js";
 export { Policy, retry } from "./call/policy.js";
 export type { Attempt, Options } from "./call/types.js";
-export { BulkheadFull, CircuitOpen, GaveUp, TryAgain } from "./errors/classes.js";
+export { BulkheadFull, CircuitOpen, GaveUp, RateLimited, TryAgain } from "./errors/classes.js";
 export type { Classification } from "./errors/index.js";
 export { Breaker, type BreakerOptions } from "./guards/breaker.js";
 export { Budget, type BudgetOptions } from "./guards/budget.js";
-export { Bulkhead } from "./guards/bulkhead.js";
+export { Bulkhead, type BulkheadOptions } from "./guards/bulkhead.js";
+export { Hedge, type HedgeOptions } from "./guards/hedge.js";
+export { RateLimit, type RateLimitOptions } from "./guards/rate-limit.js";
 export { createFetch, fetch } from "./http/fetch.js";
 export type { Fetch, FetchOptions, HttpOptions, RetryInit } from "./http/types.js";
 export { retryInfo } from "./observe/info.js";

@@ -5,12 +5,12 @@ use core::time::Duration;
 
 use relance::Reason;
 use relance::machine::{
-    self, Call, Count, Ending, Event, Host, Kind, On, Report, Rule, Start, Tie,
+    self, Call, Count, Ending, Event, HedgeState, Host, Kind, On, Report, Rule, Start, Tie,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::errors::VERDICT;
-use crate::guards::GUARDS;
+use crate::guards::Reach;
 use crate::host::{self, clock, duration, millis, optional_duration, optional_millis, say};
 use crate::http::REQUEST;
 use crate::settings::SETTINGS;
@@ -63,6 +63,8 @@ pub enum Figure {
     Attempts,
     Waited,
     RetryAfter,
+    Queued,
+    Rate,
 }
 
 /// What the user gave.
@@ -86,7 +88,7 @@ pub enum Tied {
     Handled,
 }
 
-struct JavaScript;
+struct JavaScript(Reach);
 
 impl Host for JavaScript {
     fn now(&mut self) -> Duration {
@@ -99,6 +101,10 @@ impl Host for JavaScript {
 
     fn count(&mut self, count: Count, amount: u64) {
         host::count(count.index(), amount as f64);
+    }
+
+    fn hedge<R>(&mut self, update: impl FnOnce(&mut HedgeState) -> R) -> Option<R> {
+        self.0.hedge(update)
     }
 }
 
@@ -130,9 +136,9 @@ pub fn inherit(ends_at: f64) {
     CALL.with(|call| call.inherit(optional_duration(ends_at)));
 }
 
-/// Takes an [`Input`], and gives an [`Action`].
+/// Takes an [`Input`], and gives an [`Action`]. A negative `key` means the budget's plain level.
 #[wasm_bindgen]
-pub fn step(input: u8, number: f64) -> u8 {
+pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u8 {
     let failure = || VERDICT.with(|failure| *failure);
     // SAFETY: JavaScript passes a member of the generated enum.
     let input = match unsafe { transmute::<u8, Input>(input) } {
@@ -148,9 +154,11 @@ pub fn step(input: u8, number: f64) -> u8 {
         Input::Woken => machine::Input::Woken,
         Input::Cancel => machine::Input::Cancel,
     };
-    let action = SETTINGS.with(|settings| {
-        GUARDS.with(|guards| CALL.with(|call| call.step(input, settings, guards, &mut JavaScript)))
-    });
+    let capped = (most_attempts > 0).then(|| SETTINGS.get().capped(most_attempts));
+    let settings = capped.as_ref().unwrap_or(SETTINGS.get());
+    let mut guards = Reach { has, key: (key >= 0.0).then_some(key as u64) };
+    let mut host = JavaScript(guards);
+    let action = CALL.with(|call| call.step(input, settings, &mut guards, &mut host));
     let (action, attempt, time) = flatten(action);
     note(Figure::Attempt, attempt.into());
     note(Figure::Time, optional_millis(time));
@@ -170,7 +178,11 @@ fn flatten(action: machine::Action) -> (Action, u32, Option<Duration>) {
         machine::Action::AskBackoff(attempt) => (Action::AskBackoff, attempt, None),
         machine::Action::Emit(event, _) => {
             EVENT.put(event);
-            (Action::Emit, 0, if let Event::Retry(delay) = event { Some(delay) } else { None })
+            let time = match event {
+                Event::Retry(time) | Event::Queued(time) => Some(time),
+                _ => None,
+            };
+            (Action::Emit, 0, time)
         }
         machine::Action::Sleep(time) => {
             note(Figure::RetryAfter, optional_millis(CALL.with(|call| call.failure().hint)));
@@ -201,13 +213,9 @@ pub fn info() {
     note(Figure::Attempts, info.attempts.into());
     note(Figure::Waited, millis(info.waited));
     note(Figure::RetryAfter, optional_millis(info.retry_after));
+    note(Figure::Queued, millis(info.queued));
+    note(Figure::Rate, host::optional(info.rate));
     reason.inspect(|reason| say(reason.as_str()));
-}
-
-/// The place of the first reason among a policy's counts.
-#[wasm_bindgen(js_name = firstGiveUp)]
-pub fn first_give_up() -> usize {
-    Count::GiveUps(Reason::ALL[0]).index()
 }
 
 /// Whether the failure in hand is known to pass, and is safe to repeat.
@@ -249,7 +257,7 @@ pub fn note_inner(tie: u8, reason: u8, kind: u8, inherited: bool, hint: f64) {
 #[wasm_bindgen]
 pub fn schedule(has_backoff: bool) {
     let settings = SETTINGS.with(|settings| *settings);
-    let seed = settings.seed().unwrap_or_else(|| JavaScript.seed());
+    let seed = settings.seed().unwrap_or_else(|| host::seed() as u64);
     let backoff = |attempt| match has_backoff {
         true => optional_duration(host::item(attempt)).map(Some),
         false => Some(None),

@@ -1,34 +1,93 @@
-//! The budget, the breaker and the bulkhead that are in their slots.
+//! The guards of the call in hand. JavaScript puts each in its slot when the core reaches for it.
 
 use core::time::Duration;
 
-use relance::machine::{BreakerState, BudgetState, BudgetTable, BulkheadState, Guards};
+use relance::http::Quotas;
+use relance::machine::{
+    BreakerState, BudgetState, BudgetTable, BulkheadState, Circuit, Guards, HedgeState, Line,
+    RateLimitState, Ticket,
+};
 use wasm_bindgen::prelude::wasm_bindgen;
 
-use crate::host::{clock, say};
-use crate::slots::{BREAKER, BUDGET, BULKHEAD, Slot, TABLE};
+use crate::host::{self, clock, optional, say};
+use crate::slots::{BREAKER, BUDGET, BULKHEAD, HEDGE, RATE_LIMIT, Slot, TABLE};
 
-pub static GUARDS: Slot<Selected> = Slot::empty();
-
-pub struct Selected {
-    budget: bool,
-    key: Option<u64>,
-    breaker: bool,
-    bulkhead: bool,
+/// What a step has. The number of rate limits is a multiple of the last.
+#[wasm_bindgen]
+#[derive(Clone, Copy)]
+pub enum Has {
+    Budget = 1,
+    Breaker = 2,
+    Bulkhead = 4,
+    Hedge = 8,
+    Quotas = 16,
+    /// Reached through the budget, with 1 to make a new one.
+    Pace = 32,
+    RateLimit = 64,
 }
 
-impl Guards for Selected {
-    /// JavaScript selects a full budget only for a retry.
+/// What the core asks of the line of the guard that it reached last.
+#[wasm_bindgen]
+pub enum Ask {
+    Front,
+    Join,
+    Leave,
+    Wake,
+}
+
+pub static QUOTAS: Slot<Quotas> = Slot::empty();
+static TICKETS: Slot<u64> = Slot::new(0);
+
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub has: u32,
+    /// The budget's level, unless it is the plain one.
+    pub key: Option<u64>,
+}
+
+impl Reach {
+    fn has(self, guard: Has) -> bool {
+        self.has & guard as u32 != 0
+    }
+
+    /// Has `guard` put in its slot, and gives its line.
+    fn line(self, needs: Has, guard: Has, index: usize) -> Option<Waiting> {
+        let waiting = self.has(needs).then(|| host::reach(guard as u32, index))?;
+        usize::try_from(waiting).ok().map(Waiting)
+    }
+
+    fn update_budget(self, now: Duration, update: &mut dyn FnMut(&mut BudgetState)) {
+        if self.line(Has::Budget, Has::Budget, 0).is_some() {
+            BUDGET.with(|budget| match self.key {
+                Some(key) => TABLE.with(|table| table.update(key, budget.full, now, update)),
+                None => update(&mut budget.plain),
+            });
+        }
+    }
+
+    pub fn hedge<R>(self, update: impl FnOnce(&mut HedgeState) -> R) -> Option<R> {
+        self.line(Has::Hedge, Has::Hedge, 0)?;
+        let origin = host::origin() as u64;
+        Some(HEDGE.with(|table| update(table.state(origin))))
+    }
+}
+
+impl Guards for Reach {
+    /// JavaScript gives a step a full budget only once an attempt has failed.
     fn budget_is_low(&self) -> bool {
-        self.budget
+        self.has(Has::Budget)
     }
 
     fn has_budget(&self) -> bool {
-        self.budget
+        self.has(Has::Budget)
     }
 
     fn has_breaker(&self) -> bool {
-        self.breaker
+        self.has(Has::Breaker)
+    }
+
+    fn has_bulkhead(&self) -> bool {
+        self.has(Has::Bulkhead)
     }
 
     fn budget<R>(
@@ -43,29 +102,83 @@ impl Guards for Selected {
     }
 
     fn breaker<R>(&mut self, update: impl FnOnce(&mut BreakerState) -> R) -> Option<R> {
-        self.breaker.then(|| BREAKER.with(update))
+        self.line(Has::Breaker, Has::Breaker, 0).map(|_| BREAKER.with(update))
     }
 
     fn bulkhead<R>(&mut self, update: impl FnOnce(&mut BulkheadState) -> R) -> Option<R> {
-        self.bulkhead.then(|| BULKHEAD.with(update))
+        self.bulkhead_line(|bulkhead, _| update(bulkhead))
+    }
+
+    fn bulkhead_line<R>(
+        &mut self,
+        update: impl FnOnce(&mut BulkheadState, &mut dyn Line) -> R,
+    ) -> Option<R> {
+        let mut line = self.line(Has::Bulkhead, Has::Bulkhead, 0)?;
+        Some(BULKHEAD.with(|bulkhead| update(bulkhead, &mut line)))
+    }
+
+    fn rate_limits(&self) -> usize {
+        (self.has / Has::RateLimit as u32) as usize
+    }
+
+    fn rate_limit<R>(
+        &mut self,
+        index: usize,
+        update: impl FnOnce(&mut RateLimitState, &mut dyn Line) -> R,
+    ) -> Option<R> {
+        let mut line = Waiting(usize::try_from(host::reach(Has::RateLimit as u32, index)).ok()?);
+        Some(RATE_LIMIT.with(|limit| update(limit, &mut line)))
+    }
+
+    fn cost(&self, index: usize) -> f64 {
+        host::cost(index)
+    }
+
+    fn quotas(&self) -> Option<&Quotas> {
+        self.has(Has::Quotas).then(|| QUOTAS.get())
+    }
+
+    fn pace<R>(
+        &mut self,
+        create: bool,
+        _: Duration,
+        update: impl FnOnce(&mut RateLimitState, &mut dyn Line) -> R,
+    ) -> Option<R> {
+        let mut line = self.line(Has::Budget, Has::Pace, create.into())?;
+        Some(RATE_LIMIT.with(|pace| update(pace, &mut line)))
     }
 }
 
-impl Selected {
-    fn update_budget(&self, now: Duration, update: &mut dyn FnMut(&mut BudgetState)) {
-        if self.budget {
-            BUDGET.with(|budget| match self.key {
-                Some(key) => TABLE.with(|table| table.update(key, budget.full, now, update)),
-                None => update(&mut budget.plain),
-            });
-        }
-    }
-}
+/// The line of the guard that was reached last, by its length.
+struct Waiting(usize);
 
-/// Names the guards of the call in hand. A negative `key` means the budget's plain level.
-#[wasm_bindgen]
-pub fn select(budget: bool, key: f64, breaker: bool, bulkhead: bool) {
-    GUARDS.put(Selected { budget, key: (key >= 0.0).then_some(key as u64), breaker, bulkhead });
+impl Line for Waiting {
+    fn number(&mut self) -> u64 {
+        TICKETS.with(|last| {
+            *last += 1;
+            *last
+        })
+    }
+
+    fn waiting(&self) -> usize {
+        self.0
+    }
+
+    fn front(&self) -> Option<Ticket> {
+        (self.0 > 0).then(|| host::line(Ask::Front as u32, 0.0) as Ticket)
+    }
+
+    fn join(&mut self, ticket: Ticket) {
+        self.0 = host::line(Ask::Join as u32, ticket as f64) as usize;
+    }
+
+    fn leave(&mut self, ticket: Ticket) {
+        self.0 = host::line(Ask::Leave as u32, ticket as f64) as usize;
+    }
+
+    fn wake(&mut self, ticket: Ticket) {
+        host::line(Ask::Wake as u32, ticket as f64);
+    }
 }
 
 #[wasm_bindgen(js_name = newTable)]
@@ -87,25 +200,50 @@ pub fn level() -> f64 {
     BUDGET.with(|budget| budget.plain.level())
 }
 
-/// Says the breaker's state.
-#[wasm_bindgen]
-pub fn circuit() {
-    let now = clock();
-    say(BREAKER.with(|breaker| breaker.circuit_at(now)).as_str());
+#[wasm_bindgen(js_name = newPace)]
+pub fn new_pace() {
+    RATE_LIMIT.put(RateLimitState::pace());
 }
 
-/// Forces the breaker open, or resets it, and tells whether that changed its state.
+#[wasm_bindgen(js_name = paceIsAtRest)]
+pub fn pace_is_at_rest() -> bool {
+    RATE_LIMIT.with(|pace| pace.is_at_rest(clock()))
+}
+
 #[wasm_bindgen]
-pub fn force(open: bool) -> bool {
-    BREAKER.with(|breaker| {
-        let before = breaker.circuit();
-        if open {
-            breaker.force_open()
-        } else {
-            breaker.reset()
-        };
-        breaker.circuit() != before
-    })
+pub fn rate() -> f64 {
+    optional(RATE_LIMIT.with(|limit| limit.rate()))
+}
+
+static SIBLING: Slot<BreakerState> = Slot::empty();
+
+/// Makes a state for a new origin, from the breaker in its slot, or with `is_placed` puts it there.
+#[wasm_bindgen]
+pub fn sibling(is_placed: bool) {
+    match is_placed {
+        true => BREAKER.put(*SIBLING.get()),
+        false => SIBLING.put(BREAKER.with(|breaker| breaker.sibling())),
+    }
+}
+
+#[wasm_bindgen(js_name = breakerIsAtRest)]
+pub fn breaker_is_at_rest() -> bool {
+    BREAKER.with(|breaker| breaker.is_at_rest(clock()))
+}
+
+/// Says the worst state of the breakers that were in the slot since one that `is_first`.
+#[wasm_bindgen]
+pub fn circuit(is_first: bool) {
+    static WORST: Slot<Circuit> = Slot::empty();
+    let own = BREAKER.with(|breaker| breaker.circuit_at(clock()));
+    WORST.put(if is_first { own } else { own.worse(*WORST.get()) });
+    say(WORST.get().as_str());
+}
+
+/// Forces the breaker open, or resets it.
+#[wasm_bindgen]
+pub fn force(open: bool) {
+    BREAKER.with(|breaker| if open { breaker.force_open() } else { breaker.reset() });
 }
 
 #[wasm_bindgen(js_name = inFlight)]

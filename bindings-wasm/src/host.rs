@@ -8,6 +8,10 @@ unsafe extern "C" {
     safe fn now() -> f64;
     pub safe fn seed() -> f64;
     pub safe fn count(index: usize, amount: f64);
+    pub safe fn cost(index: usize) -> f64;
+    pub safe fn origin() -> f64;
+    pub safe fn reach(guard: u32, index: usize) -> isize;
+    pub safe fn line(ask: u32, ticket: f64) -> f64;
     pub safe fn item(index: u32) -> f64;
     pub safe fn emit(number: f64);
     fn read(name: *const u8, length: usize, into: *mut u8, capacity: usize) -> isize;
@@ -29,8 +33,12 @@ pub fn millis(duration: Duration) -> f64 {
 }
 
 /// NaN stands for `None`, in both directions.
+pub fn optional(number: Option<f64>) -> f64 {
+    number.unwrap_or(f64::NAN)
+}
+
 pub fn optional_millis(duration: Option<Duration>) -> f64 {
-    duration.map_or(f64::NAN, millis)
+    optional(duration.map(millis))
 }
 
 pub fn optional_duration(millis: f64) -> Option<Duration> {

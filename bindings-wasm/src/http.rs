@@ -1,11 +1,12 @@
 //! What only `fetch` asks of the core.
 
-use relance::http::FIRST_ERROR_STATUS;
+use relance::http::{FIRST_ERROR_STATUS, HEADER_LIMIT};
 use relance::machine::{ERROR_BODY_LIMIT, ERROR_BODY_TIME, Kind, Request};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::errors::{VERDICT, offered_request};
-use crate::host::{Text, millis};
+use crate::guards::QUOTAS;
+use crate::host::{Text, duration, millis};
 use crate::slots::{CALL, Slot};
 
 pub static REQUEST: Slot<Request> = Slot::empty();
@@ -16,6 +17,12 @@ pub fn describe(replayable: bool) -> bool {
     let request = offered_request(replayable, false);
     REQUEST.put(request);
     request.keyed
+}
+
+/// Takes the quota headers that are on offer.
+#[wasm_bindgen]
+pub fn quotas(wall_clock: f64) {
+    QUOTAS.put(relance::http::quotas(Text::<HEADER_LIMIT>::ask, duration(wall_clock)));
 }
 
 /// Whether the start of the body, which is on offer, changes the call's failure. That is then the

@@ -1,18 +1,19 @@
 //! Validation. An export that refuses a setting says the pieces of its message and returns false.
 
-use relance::http::Statuses;
+use relance::http::{CREDENTIAL_HEADERS, Statuses};
 use relance::machine::{
-    BreakerSettings, BreakerState, BudgetState, BulkheadState, Draft, Naming, Setting, Settings,
-    Value, unknown_setting,
+    BreakerSettings, BreakerState, BudgetState, BulkheadState, Draft, HedgeState, HedgeTable,
+    Naming, RateLimitSettings, RateLimitState, Setting, Settings, Value, unknown_setting,
 };
 use relance::{Reason, SettingError};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::host::{self, Text, say};
-use crate::slots::{BREAKER, BUDGET, BULKHEAD, Budget, Slot};
+use crate::slots::{BREAKER, BUDGET, BULKHEAD, Budget, HEDGE, RATE_LIMIT, Slot};
 
 static DRAFT: Slot<Draft> = Slot::empty();
 static BREAKER_DRAFT: Slot<BreakerSettings> = Slot::empty();
+static RATE_LIMIT_DRAFT: Slot<RateLimitSettings> = Slot::empty();
 pub static SETTINGS: Slot<Settings> = Slot::empty();
 pub static STATUSES: Slot<Statuses> = Slot::empty();
 
@@ -30,13 +31,15 @@ fn explain(error: &SettingError) {
     before.iter().chain(&after).for_each(|piece| say(piece));
 }
 
-/// Says the names of a policy's settings (0), a breaker's (1) or the stop reasons (2).
+/// Says the names in a `List` of `js/engine/core.ts`.
 #[wasm_bindgen]
 pub fn names(list: u32) {
     let settings: &[Setting] = match list {
         0 => &Setting::POLICY,
         1 => &Setting::BREAKER,
-        _ => return Reason::ALL.iter().for_each(|reason| say(reason.as_str())),
+        2 => return Reason::ALL.iter().for_each(|reason| say(reason.as_str())),
+        3 => &Setting::RATE_LIMIT,
+        _ => return CREDENTIAL_HEADERS.iter().for_each(|name| say(name)),
     };
     settings.iter().for_each(|setting| say(setting.name(Naming::Document)));
 }
@@ -122,6 +125,42 @@ pub fn new_budget(is_default: bool, capacity: f64) -> bool {
 }
 
 #[wasm_bindgen(js_name = newBulkhead)]
-pub fn new_bulkhead(limit: f64) -> bool {
-    accepted(BulkheadState::new(Value::Number(limit)).map(|bulkhead| BULKHEAD.put(bulkhead)))
+pub fn new_bulkhead(limit: f64, queue: f64) -> bool {
+    let bulkhead = BulkheadState::new(Value::Number(limit));
+    accepted(bulkhead.and_then(|it| it.with_queue(Value::Number(queue))).map(|it| BULKHEAD.put(it)))
+}
+
+#[wasm_bindgen(js_name = newHedge)]
+pub fn new_hedge(is_learnt: bool, after: f64) -> bool {
+    let fresh = HedgeState::new((!is_learnt).then_some(Value::Number(after)));
+    accepted(fresh.map(|fresh| HEDGE.put(HedgeTable::new(fresh))))
+}
+
+#[wasm_bindgen(js_name = draftRateLimit)]
+pub fn draft_rate_limit(is_weighted: bool) {
+    let mut draft = RateLimitSettings::DEFAULT;
+    draft.is_weighted = is_weighted;
+    RATE_LIMIT_DRAFT.put(draft);
+}
+
+/// Sets a setting by its index in `names(3)`.
+#[wasm_bindgen(js_name = setRateLimit)]
+pub fn set_rate_limit(index: usize, number: f64) -> bool {
+    let Some(&setting) = Setting::RATE_LIMIT.get(index) else { return false };
+    accepted(RATE_LIMIT_DRAFT.with(|draft| draft.set(setting, Value::Number(number))))
+}
+
+#[wasm_bindgen(js_name = newRateLimit)]
+pub fn new_rate_limit() -> bool {
+    accepted(RateLimitState::new(*RATE_LIMIT_DRAFT.get()).map(|limit| RATE_LIMIT.put(limit)))
+}
+
+#[wasm_bindgen(js_name = isCost)]
+pub fn is_cost(cost: f64) -> bool {
+    accepted(RateLimitState::cost(Value::Number(cost)).map(drop))
+}
+
+#[wasm_bindgen(js_name = areFewLimits)]
+pub fn are_few_limits(count: usize) -> bool {
+    accepted(RateLimitState::count(count))
 }

@@ -6,7 +6,9 @@
 use core::cell::UnsafeCell;
 use core::mem::{MaybeUninit, transmute};
 
-use relance::machine::{BreakerState, BudgetState, BudgetTable, BulkheadState, Call};
+use relance::machine::{
+    BreakerState, BudgetState, BudgetTable, BulkheadState, Call, HedgeTable, RateLimitState,
+};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 pub struct Slot<T>(UnsafeCell<MaybeUninit<T>>);
@@ -17,6 +19,16 @@ unsafe impl<T> Sync for Slot<T> {}
 impl<T> Slot<T> {
     pub const fn empty() -> Self {
         Self(UnsafeCell::new(MaybeUninit::uninit()))
+    }
+
+    pub const fn new(value: T) -> Self {
+        Self(UnsafeCell::new(MaybeUninit::new(value)))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &T {
+        // SAFETY: as for `with`.
+        unsafe { (*self.0.get()).assume_init_ref() }
     }
 
     #[inline(always)]
@@ -49,6 +61,8 @@ pub static BUDGET: Slot<Budget> = Slot::empty();
 pub static TABLE: Slot<BudgetTable> = Slot::empty();
 pub static BREAKER: Slot<BreakerState> = Slot::empty();
 pub static BULKHEAD: Slot<BulkheadState> = Slot::empty();
+pub static RATE_LIMIT: Slot<RateLimitState> = Slot::empty();
+pub static HEDGE: Slot<HedgeTable> = Slot::empty();
 
 #[wasm_bindgen(js_name = Slot)]
 pub enum Name {
@@ -58,6 +72,8 @@ pub enum Name {
     Table,
     Breaker,
     Bulkhead,
+    RateLimit,
+    Hedge,
 }
 
 /// The address at which a slot starts, or ends.
@@ -71,6 +87,8 @@ pub fn bound(slot: u8, end: bool) -> usize {
         Name::Table => TABLE.span(),
         Name::Breaker => BREAKER.span(),
         Name::Bulkhead => BULKHEAD.span(),
+        Name::RateLimit => RATE_LIMIT.span(),
+        Name::Hedge => HEDGE.span(),
     };
     if end { start + size } else { start }
 }

@@ -27,7 +27,10 @@ describe("examples", { concurrency: 3 }, () => {
 
 function snippets() {
   const docs = readdirSync(join(root, "docs"), { recursive: true }).map((file) => `docs/${file}`);
-  const pages = [...readdirSync(root), ...docs].filter((file) => file.endsWith(".md"));
+  // The recipes need real servers, so the tests of the drivers run them.
+  const pages = [...readdirSync(root), ...docs].filter(
+    (file) => file.endsWith(".md") && file !== "docs/recipes.md",
+  );
   return pages.flatMap((page) => {
     const text = readFileSync(join(root, page), "utf8");
     const blocks = text.matchAll(/^ *```(?:js|ts|javascript|typescript)\r?\n(.*?)^ *```/gms);

@@ -30,7 +30,8 @@ test("a client can start from a policy, whose stats count its calls", async () =
   const policy = new Policy({ delayMs: 1 });
   await createFetch({ policy })(url);
   await createFetch(policy)(url, { retry: { name: "again" } });
-  assert.deepEqual(policy.stats(), { calls: 2, retries: 1, giveUps: { permanent: 2 } });
+  const { calls, retries, giveUps } = policy.stats();
+  assert.deepEqual([calls, retries, giveUps], [2, 1, { permanent: 2 }]);
 });
 
 test("a predicate narrows the rules, and cannot widen them", async () => {

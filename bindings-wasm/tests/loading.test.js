@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { evaluate } from "./helpers.js";
+import { buildSync } from "esbuild";
+import { evaluate, root } from "./helpers.js";
 
 /** Keeps the module's instances where the rest of a program can see them. */
 const SPY = `
@@ -8,6 +9,7 @@ const SPY = `
   WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
     construct: (type, parameters) => instances[instances.push(new type(...parameters)) - 1],
   });`;
+const REFUSE = "WebAssembly.Module = function () { throw new WebAssembly.CompileError() };";
 const RETRY = `console.log(await retry(({ attempt }) => attempt < 3 ? Promise.reject(1) : attempt, { delayMs: 1 }));`;
 
 test("relance runs on wasm from its first use, and relance/no-wasm never does", async () => {
@@ -24,8 +26,7 @@ test("relance runs on wasm from its first use, and relance/no-wasm never does", 
 test("it falls back by itself where WebAssembly is missing or refused", async () => {
   const program = `const { retry } = await import("relance"); ${RETRY}`;
   assert.equal(await evaluate(program, "--jitless"), "3");
-  const refuse = "WebAssembly.Module = function () { throw new WebAssembly.CompileError() };";
-  assert.equal(await evaluate(refuse + program), "3");
+  assert.equal(await evaluate(REFUSE + program), "3");
 });
 
 test("import and require give one module, also where require cannot load an ES module", async () => {
@@ -39,22 +40,55 @@ test("import and require give one module, also where require cannot load an ES m
   }
 });
 
-test("the wasm's memory is flat over a million calls and a million inline policies", async () => {
-  const output = await evaluate(`${SPY}
-    const { Breaker, Budget, Policy, retry } = await import("relance");
+test("the heap is flat over 200,000 calls, inline policies and guards", async () => {
+  const output = await evaluate(
+    `const { Breaker, Budget, Policy, RateLimit, retry } = await import("relance");
     const policy = new Policy();
-    const size = () => instances[0].exports.memory.buffer.byteLength;
-    const before = size();
-    for (let index = 0; index < 1e6; index++) {
-      await policy.run(() => index);
-      await retry(() => index, { delayMs: index });
-      if (index % 100 === 0) {
-        const guards = { budget: new Budget(), breaker: new Breaker() };
-        await retry(() => Promise.reject(index), { ...guards, attempts: 1 }).catch(() => {});
+    async function used(calls) {
+      for (let index = 0; index < calls; index++) {
+        await policy.run(() => index);
+        await retry(() => index, { delayMs: index });
+        if (index % 10) continue;
+        const guards = { budget: new Budget(), breaker: new Breaker(), rateLimit: new RateLimit() };
+        await retry(() => Promise.reject(new Error()), { ...guards, attempts: 1 }).catch(() => {});
       }
+      gc();
+      const { heapUsed, arrayBuffers } = process.memoryUsage();
+      return heapUsed + arrayBuffers;
     }
-    console.log(size() - before);`);
-  assert.equal(output, "0");
+    const before = await used(20_000);
+    console.log((await used(200_000)) - before);`,
+    "--expose-gc",
+  );
+  assert.ok(Number(output) < 1e6, output);
+});
+
+const BUNDLE = 'await import("./bindings-wasm/dist/index.js")';
+
+test("on a strict page calls wait for the fallback, and what cannot wait names the fix", async () => {
+  const output = await evaluate(`${REFUSE}
+    const { Breaker, Bulkhead, createFetch, Hedge, Policy, RateLimit } = ${BUNDLE};
+    const guards = { breaker: new Breaker(), bulkhead: new Bulkhead(1), hedge: new Hedge(), rateLimit: new RateLimit() };
+    const policy = new Policy({ ...guards, delayMs: 1 });
+    const bad = [new Policy({ attempts: 0 }), new Policy({ bulkhead: new Bulkhead(0) })];
+    const send = async (_, { headers }) => new Response(headers.has("idempotency-key"));
+    const keyed = createFetch({ fetch: send, idempotencyKey: true })("http://a.test/", { method: "POST" });
+    try { policy.schedule() } catch (error) { console.log(error.message.includes("relance/no-wasm")) }
+    const refusals = bad.map((each) => each.run(() => 0).catch((error) => error.message.split(" ")[0]));
+    console.log(await policy.run(({ attempt }) => attempt < 3 ? Promise.reject(1) : attempt));
+    console.log(...await Promise.all(refusals), await (await keyed).text(), policy.schedule().length);`);
+  assert.equal(output, "true\n3\nattempts limit true 3");
+});
+
+test("a browser's first load leaves the fallback out", () => {
+  const stdin = { contents: 'export { retry, fetch } from "relance"', resolveDir: root };
+  const options = { bundle: true, splitting: true, format: "esm", outdir: "out", metafile: true };
+  const { outputs } = buildSync({ ...options, stdin, write: false }).metafile;
+  const kinds = outputs["out/stdin.js"].imports.filter(({ path }) => path.includes("fallback"));
+  assert.deepEqual(
+    kinds.map(({ kind }) => kind),
+    ["dynamic-import"],
+  );
 });
 
 test("traps inside the wasm do not break later calls", async () => {

@@ -119,7 +119,11 @@ for (const [name, caller] of Object.entries(CALLERS)) {
       const cut = { fault: "cut", size: 2000, headers: { "content-type": "application/json" } };
       assert.deepEqual(await outcome([cut], undefined, { attempts: 2 }), [2, 2, "attempts"]);
       assert.deepEqual(await outcome([cut], POST), [1, 1, "not_idempotent"]);
-      assert.deepEqual(await outcome([cut], POST, { idempotent: true, attempts: 2 }), [2, 2, "attempts"]);
+      assert.deepEqual(await outcome([cut], POST, { idempotent: true, attempts: 2 }), [
+        2,
+        2,
+        "attempts",
+      ]);
     });
 
     test("does not repeat a POST that was in flight when the attempt timed out", async () => {

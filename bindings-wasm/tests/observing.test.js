@@ -4,11 +4,11 @@ import { context, metrics } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import * as sdkMetrics from "@opentelemetry/sdk-metrics";
 import * as sdkTrace from "@opentelemetry/sdk-trace-base";
-import { Breaker, Budget, createFetch, Policy, retry } from "relance";
+import { Breaker, Budget, createFetch, Hedge, Policy, RateLimit, retry, retryInfo } from "relance";
 import { instrument } from "relance/otel";
-import { virtualTime } from "relance/testing";
+import { maxAttempts, virtualTime } from "relance/testing";
 import { startFaultServer } from "./fault-server.js";
-import { clockFor, flaky, rejection } from "./helpers.js";
+import { clockFor, flaky, never, rejection } from "./helpers.js";
 
 function telemetry() {
   const spans = new sdkTrace.InMemorySpanExporter();
@@ -56,9 +56,24 @@ test("OpenTelemetry gets span events and counters, and no secret", async (t) => 
       ["relance.give_up", { ...gaveUp, ...origin, "relance.attempt": 2 }],
     ],
   );
-  assert.deepEqual(await counters(), [
-    ["relance.retries", 1, retried],
-    ["relance.give_ups", 1, gaveUp],
+
+  t.after(instrument());
+  const paced = new Policy({ rateLimit: new RateLimit({ limit: 10 }) });
+  await Promise.all([paced.run(flaky(0)), paced.run(flaky(0))]);
+  await retry(({ attempt }) => (attempt === 1 ? never() : 1), { hedge: new Hedge({ afterMs: 1 }) });
+  const [retries, giveUps, [queue, { sum }], ...others] = await counters();
+  assert.deepEqual(
+    [retries, giveUps],
+    [
+      ["relance.retries", 1, retried],
+      ["relance.give_ups", 1, gaveUp],
+    ],
+  );
+  assert.deepEqual([queue, sum.toFixed(1)], ["relance.queue.duration", "0.1"]);
+  assert.deepEqual(others, [
+    ["relance.rate", 10, {}],
+    ["relance.hedges", 1, { "relance.hedge": "sent" }],
+    ["relance.hedges", 1, { "relance.hedge": "won" }],
   ]);
 });
 
@@ -123,4 +138,26 @@ test("onEvent hears of a dry spell and of the breaker's change, once each", asyn
     changes.map(({ kind, state }) => [kind, state]),
     [["breaker", "open"]],
   );
+});
+
+test("virtual time starts breakers afresh, and advance fires a time limit", async (t) => {
+  const breaker = new Breaker({ consecutiveFailures: 1 });
+  await rejection(retry(flaky(), { breaker, attempts: 1 }));
+  const clock = clockFor(t);
+  assert.equal(breaker.state, "closed");
+  const call = rejection(retry(never, { attempts: 1, attemptTimeoutMs: 3_600_000 }));
+  clock.advance(3_600_000);
+  assert.equal((await call).name, "TimeoutError");
+});
+
+test("maxAttempts caps every policy but a poll, until it is ended", async (t) => {
+  clockFor(t);
+  const policy = new Policy({ attempts: 5 });
+  const attempts = async () => retryInfo(await rejection(policy.run(flaky()))).attempts;
+  const restore = maxAttempts(1);
+  assert.equal(await attempts(), 1);
+  assert.equal(await retry(({ attempt }) => attempt, { until: (attempt) => attempt > 2 }), 3);
+  restore();
+  assert.equal(await attempts(), 5);
+  assert.throws(() => maxAttempts(0), /attempts must be a whole number from 1/);
 });

@@ -118,25 +118,10 @@ test("the hooks get one event each, and are awaited", async (t) => {
   const hook = async (event) => events.push(await turn(event));
   const options = { name: "load", attempts: 2, jitter: "none", onRetry: hook, onGiveUp: hook };
   await rejection(retry(() => Promise.reject(error), options));
+  const same = { name: "load", queuedMs: 0, rate: undefined, error };
   assert.deepEqual(events, [
-    {
-      kind: "retry",
-      name: "load",
-      attempt: 1,
-      delayMs: 500,
-      waitedMs: 0,
-      reason: undefined,
-      error,
-    },
-    {
-      kind: "give_up",
-      name: "load",
-      attempt: 2,
-      delayMs: undefined,
-      waitedMs: 500,
-      reason: "attempts",
-      error,
-    },
+    { ...same, kind: "retry", attempt: 1, delayMs: 500, waitedMs: 0, reason: undefined },
+    { ...same, kind: "give_up", attempt: 2, delayMs: undefined, waitedMs: 500, reason: "attempts" },
   ]);
 });
 
@@ -192,6 +177,7 @@ test("stats count calls, retries and give-ups by reason", async (t) => {
     calls: 4,
     retries: 4,
     giveUps: { attempts: 1, permanent: 1 },
+    ...{ hedges: 0, hedgesWon: 0, hedgesHeld: 0, queuedMs: 0 },
   });
 });
 

@@ -1,6 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Breaker, Budget, Bulkhead, createFetch, fetch, Policy, retry, TryAgain } from "relance";
+import {
+  Breaker,
+  Budget,
+  Bulkhead,
+  createFetch,
+  fetch,
+  Hedge,
+  Policy,
+  RateLimit,
+  retry,
+  TryAgain,
+} from "relance";
 import { flaky } from "./helpers.js";
 
 test("a bad setting is refused where the policy is made, naming it, its value and the fix", () => {
@@ -25,6 +36,10 @@ test("a bad setting is refused where the policy is made, naming it, its value an
     [{ retryOn: [503] }, /^retryOn must be .*, got \[503\]$/],
     [{ budget: true }, /^budget must be a Budget or false, got true$/],
     [{ signal: new AbortController() }, /^signal must be an AbortSignal/],
+    [Promise.resolve({}), /^options must be an object, got a promise; await it/],
+    [{ rateLimit: 50 }, /^rateLimit must be a RateLimit or a list of them, got 50$/],
+    [{ rateLimit: Array.from({ length: 9 }, () => new RateLimit()) }, /^rateLimit must .*, got 9/],
+    [{ hedge: true }, /^hedge must be a Hedge, got true$/],
     [3, /^options must be an object, got 3$/],
   ];
   for (const [options, message] of refusals) {
@@ -41,6 +56,12 @@ test("the guards, the client and TryAgain refuse bad settings too", () => {
     [() => new Breaker({ failureRate: 50 }), /^failureRate must be above 0 and at most 1, got 50/],
     [() => new Breaker({ openFor: 1 }), /nearest valid one is openForMs$/],
     [() => new Breaker({ openForMs: 9, maxOpenForMs: 1 }), /must not exceed maxOpenForMs, got 9/],
+    [() => new Bulkhead(2, { queue: -1 }), /^queue must be .*, got -1;/],
+    [() => new RateLimit({ limit: 0 }), /^limit must be .*, got 0;/],
+    [() => new RateLimit({ perMs: 1000 }), /^perMs .*limit/],
+    [() => new RateLimit({ per: 1 }), /nearest valid one is perMs$/],
+    [() => new RateLimit(100), /^options must be an object, got 100/],
+    [() => new Hedge({ afterMs: -1 }), /^afterMs must be .*, got -1;/],
     [() => createFetch({ statuses: [200, 503] }), /^statuses must be .*, got \[200, 503\]/],
     [() => createFetch({ fetch: "axios" }), /^fetch must be a function/],
     [() => new TryAgain({ afterMs: -1 }), /^afterMs must be/],

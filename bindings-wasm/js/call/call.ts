@@ -1,35 +1,28 @@
-import { answer, core, figures } from "../engine/core.js";
-import { type Ending, type Inner, realm, type Scope } from "../engine/realm.js";
-import { GaveUp, refusal } from "../errors/classes.js";
+import { core, figures, load, loading, offer } from "../engine/core.js";
+import { type Inner, realm, type Scope } from "../engine/realm.js";
 import {
   askClassify,
   Class,
+  header,
   isCancellation,
   reportClass,
   reportClassification,
   reportError,
   safely,
+  type Thrown,
 } from "../errors/index.js";
 import { Action, Figure, Input, Tie } from "../generated/enums.js";
-import type { Circuit, RetryEvent, RetryInfo } from "../observe/types.js";
 import { Flight, type Kind } from "./attempt.js";
-import { figure, Machine } from "./machine.js";
-import { innerEndings, join, leave, remember, reportOf } from "./nesting.js";
+import { figure, type Next } from "./machine.js";
+import { innerEndings, join, leave, reportOf } from "./nesting.js";
 import { CALLS, type Plan } from "./plan.js";
+import { Reporter } from "./reporter.js";
 import { keep, unwatch, watch } from "./signals.js";
 import { limit, sleep } from "./timers.js";
 import type { Operation } from "./types.js";
 
-/** The core's next input, or undefined if something that the call waits for will bring it. */
-export type Next = Input | undefined;
-
 /** Drives the core's machine: it calls, awaits, sleeps and cancels, as that says. */
-export class Call<T> extends Machine implements Inner {
-  /** The attempt that the core heard of last. */
-  protected last: Flight | undefined;
-  /** The number that goes with the next input. */
-  protected number = 0;
-  protected isOver = false;
+export class Call<T> extends Reporter implements Inner {
   /** The attempts that the core has yet to hear the end of. */
   private flights: Flight[] = [];
   /** Whether the core waits for an attempt, rather than for the user's code or a timer. */
@@ -37,8 +30,8 @@ export class Call<T> extends Machine implements Inner {
   private hasBegun = false;
   private isHedgeDue = false;
   private stopTimer: (() => void) | undefined;
-  private relayed: RetryInfo | undefined;
-  private ended: [Ending, Tie] | undefined;
+  private isWoken = false;
+  private unpark: ((input: Input) => void) | undefined;
   private resolve!: (result: T) => void;
   private reject!: (reason: unknown) => void;
 
@@ -48,6 +41,8 @@ export class Call<T> extends Machine implements Inner {
     protected readonly signals: AbortSignal[] | undefined,
     scope: Scope | undefined,
     protected readonly id: number,
+    /** What a rate limit's `cost` is given. */
+    private readonly parameters?: unknown[],
   ) {
     super(plan, scope);
   }
@@ -58,55 +53,36 @@ export class Call<T> extends Machine implements Inner {
       this.resolve = resolve;
       this.reject = reject;
     });
-    this.proceed(this.begin, first);
+    this.proceed(this.listen, first);
     return promise;
   }
 
-  private begin(first: Flight | undefined): Next {
-    const { scope } = this;
+  private listen(first: Flight | undefined): Next {
     for (const signal of this.signals ?? []) {
       if (signal.aborted && !first) this.count(CALLS, 1);
       if (signal.aborted) throw signal.reason;
       watch(signal, this);
     }
+    if (this.scope) join(this.scope, this);
+    return load() ? this.begin(first) : this.once(loading, () => this.begin(first));
+  }
+
+  private begin(first: Flight | undefined): Next {
+    const { plan, parameters = [] } = this;
+    plan.check();
+    this.costs = plan.rateLimits?.map((limit) => limit.costOf(parameters));
+    if (plan.hedge) this.findKey();
     const given = this.given();
+    if (this.isOver) return undefined;
     this.enter();
     core.begin(given);
     this.hasBegun = true;
-    if (scope) join(scope, this);
     if (!first) return Input.Start;
     this.flights = [first];
     return this.land();
   }
 
-  /** Continues with `resume`, and then does what the core says until that means waiting. */
-  protected proceed<V>(resume: (this: this, value: V) => Next, value: V): void {
-    try {
-      let input = this.isOver ? undefined : resume.call(this, value);
-      // The user's code can abort the call at any point.
-      while (input !== undefined && !this.isOver) input = this.act(this.step(input, this.number));
-    } catch (error) {
-      this.cancel(error);
-    }
-  }
-
-  /** Continues with what the user's code gave, which may be a promise. */
-  protected once<V>(result: V | PromiseLike<V>, resume: (value: V) => Next): Next {
-    if (this.isOver) return void Promise.resolve(result).catch(() => {});
-    if (typeof (result as PromiseLike<V>)?.then !== "function") return resume(result as V);
-    Promise.resolve(result).then(
-      (value) => this.proceed(resume, value as V),
-      (error) => this.cancel(error),
-    );
-    return undefined;
-  }
-
-  protected say(input: Input, number = 0): Input {
-    this.number = number;
-    return input;
-  }
-
-  private act(action: Action): Next {
+  protected act(action: Action): Next {
     const attempt = figures[Figure.Attempt] as number;
     const time = figures[Figure.Time] as number;
     switch (action) {
@@ -127,10 +103,11 @@ export class Call<T> extends Machine implements Inner {
       case Action.AskBackoff:
         return this.say(Input.Backoff, this.plan.backoff(attempt, this.last?.outcome));
       case Action.Emit:
-        return this.emit(figure(Figure.Time));
+        return this.emit();
       case Action.Sleep:
+        return this.sleep(time);
       case Action.Park:
-        return this.wait(time);
+        return this.park(time);
       case Action.Succeed:
         return this.finish(this.succeed());
       case Action.GiveUp:
@@ -163,7 +140,7 @@ export class Call<T> extends Machine implements Inner {
     flight.endsAt = this.now() + timeout;
     flight.stopTimer = limit(timeout, () => {
       // A hair more, so that rounding cannot leave the deadline a nanosecond away.
-      this.reached = Math.max(this.reached, flight.endsAt + 1e-3);
+      this.time = Math.max(this.time, flight.endsAt + 1e-3);
       const error = new Error(`the attempt timed out after ${Math.ceil(timeout)} ms`);
       error.name = "TimeoutError";
       flight.abort(error);
@@ -201,10 +178,25 @@ export class Call<T> extends Machine implements Inner {
     this.inspect(flight);
     const { until } = this.plan.options;
     if (flight.kind !== "result") return this.fail(flight);
-    if (!until) return this.say(Input.Succeeded, flight.attempt);
+    if (!until) return this.pass(flight);
     return this.once(until(flight.outcome), (isDone) =>
-      isDone ? this.say(Input.Succeeded, flight.attempt) : this.fail(flight),
+      isDone ? this.pass(flight) : this.fail(flight),
     );
+  }
+
+  private pass(flight: Flight): Next {
+    if (this.plan.budget?.isLow(!!this.budgetKey)) this.findKey();
+    this.readQuotas(flight.outcome);
+    return this.say(Input.Succeeded, flight.attempt);
+  }
+
+  /** A function's result or error may show a response too, as an SDK's do. */
+  private readQuotas(outcome: Thrown): void {
+    const headers = this.costs && safely(() => outcome?.headers ?? outcome?.response?.headers);
+    if (!headers) return;
+    offer((name) => header(headers, name));
+    core.quotas(Date.now());
+    this.hasQuotas = true;
   }
 
   private fail(flight: Flight): Next {
@@ -216,6 +208,7 @@ export class Call<T> extends Machine implements Inner {
     if (this.isOver) return undefined;
     this.findKey();
     const endings = innerEndings(flight);
+    this.readQuotas(outcome);
     this.plan.enter();
     this.report(flight);
     reportClassification(classification);
@@ -244,87 +237,51 @@ export class Call<T> extends Machine implements Inner {
     for (const [ending] of flight.endings?.values() ?? []) leave(around, ending, Tie.Handled);
   }
 
-  private wait(ms: number): undefined {
+  private sleep(ms: number): undefined {
     const { last, plan } = this;
     // Nothing can refuse this retry, so the error, which may be large, need not be kept.
-    if (last?.kind === "error" && plan.isPlain && !plan.budget && !this.scope)
-      this.last = undefined;
+    const isSure = plan.isPlain && !plan.budget && !this.scope;
+    if (isSure && last?.kind === "error") this.last = undefined;
     const wake = (): void => {
-      this.reached += ms;
+      this.time += ms;
       this.proceed(this.say, Input.Timer);
     };
     // A timer can fire a millisecond early, and a server's hint must be waited out in full.
     const hint = realm.simulation ? 0 : (figures[Figure.RetryAfter] as number);
-    this.stopTimer = sleep(
-      hint > 0 && ms >= hint ? Math.max(ms, hint + 1) : ms,
-      wake,
-      plan.options.unref,
-    );
+    const least = hint > 0 && ms >= hint ? hint + 1 : 0;
+    this.stopTimer = sleep(Math.max(ms, least), wake, plan.options.unref);
   }
 
-  private emit(delayMs: number | undefined): Next {
-    const { name, onRetry, onGiveUp, onEvent } = this.plan.options;
-    core.event();
-    const [kind, state] = answer() as [RetryEvent["kind"], Circuit | undefined];
-    if (kind === "give_up") this.conclude();
-    const onChange = state && this.plan.breaker?.onChange;
-    const hook = kind === "retry" ? onRetry : kind === "give_up" ? onGiveUp : undefined;
-    if (!(hook || onEvent || onChange || realm.observers.size > 0)) return Input.Next;
-    const { attempts: attempt, waitedMs, reason } = this.info();
-    const { last } = this;
-    const event: RetryEvent = {
-      ...{
-        kind,
-        name,
-        attempt,
-        delayMs,
-        waitedMs,
-        reason: kind === "give_up" ? reason : undefined,
-      },
-      ...(state && { state }),
-      ...(last && { [last.kind]: last.outcome }),
+  /** A promise brings the call back, so that it keeps its own `AsyncLocalStorage`. */
+  private park(ms: number): Next {
+    const resume = (input: Input): Next => {
+      this.stopTimer?.();
+      this.isWoken = false;
+      this.unpark = this.stopTimer = undefined;
+      return input;
     };
-    for (const observer of realm.observers) observer(event, this.origin());
-    return this.once(onChange ? onChange(state) : hook?.(event), () =>
-      this.once(onEvent?.(event), () => Input.Next),
-    );
-  }
-
-  /** Settles what the caller gets, before the hook, which may ask for its `retryInfo`. */
-  private conclude(): void {
-    const own = this.info();
-    if (own.attempts === 0) {
-      this.last = new Flight(0, 0).end("error", refusal(own));
-    }
-    const { kind, outcome } = this.last as Flight;
-    const subject = kind === "result" ? new GaveUp(outcome) : outcome;
-    const relayed = core.onlyRelays() ? this.relayed : undefined;
-    // One attempt that failed at once shows nothing: it may have shared the promise that failed.
-    const isOwn = relayed || own.attempts !== 1 || own.waitedMs > 0 || this.sends;
-    const ending = {
-      subject,
-      info: relayed ?? own,
-      report: reportOf(false),
-      call: isOwn ? this.id : 0,
+    if (this.isWoken) return resume(Input.Woken);
+    const parked = new Promise<Input>((unpark) => {
+      this.unpark = unpark;
+    });
+    // A slot comes free when an attempt ends, which virtual time cannot bring forward.
+    const timer = this.joined === this.plan.bulkhead?.guard.line ? limit : sleep;
+    const expire = (): void => {
+      this.time += ms;
+      this.unpark?.(Input.Timer);
     };
-    this.ended = [ending, kind === "response" ? Tie.Returned : Tie.Behind];
-    this.remember(ending);
+    if (ms >= 0) this.stopTimer = timer(ms, expire, this.plan.options.unref);
+    return this.once(parked, resume);
   }
 
-  private giveUp(): unknown {
-    const ended = this.ended as [Ending, Tie];
-    const [{ subject }, tie] = ended;
-    const { fallback } = this.plan.options;
-    this.enter();
-    if (tie === Tie.Returned && !(fallback && core.isOutage())) return subject;
-    if (!fallback) throw subject;
-    ended[1] = Tie.Handled;
-    return fallback(subject);
+  wake(): void {
+    this.isWoken = true;
+    this.unpark?.(Input.Woken);
   }
 
   private finish(result: unknown): undefined {
     keep(this.last?.controller, result);
-    if (this.last && this.last.outcome !== result) this.discard(this.last);
+    if (this.last && this.last.outcome !== result) this.discard(this.last, result);
     this.close(this.scope);
     this.resolve(result as T);
   }
@@ -336,7 +293,7 @@ export class Call<T> extends Machine implements Inner {
     this.reject(reason);
     if (this.hasBegun) {
       // If the stack has run out it does so again here, and the rest must still be let go of.
-      safely(() => this.step(Input.Cancel, 0));
+      safely(() => this.step(Input.Cancel));
       const ending = { subject: reason, info: undefined, report: reportOf(false), call: 0 };
       this.ended ??= [ending, Tie.Handled];
     }
@@ -362,11 +319,6 @@ export class Call<T> extends Machine implements Inner {
 
   // What follows is for `fetch` to change.
 
-  /** Whether each attempt is a request of its own, which no other call can share. */
-  protected get sends(): boolean {
-    return false;
-  }
-
   protected given(): number {
     return this.plan.given();
   }
@@ -387,14 +339,6 @@ export class Call<T> extends Machine implements Inner {
     return this.last?.outcome;
   }
 
-  protected remember(ending: Ending): void {
-    remember(ending.subject, ending);
-  }
-
-  /** Lets go of what an attempt gave. */
-  protected discard(_flight: Pick<Flight, "kind" | "outcome">): void {}
-
-  protected origin(): string | undefined {
-    return undefined;
-  }
+  /** Lets go of what an attempt gave, unless the call's `result` has taken it over. */
+  protected discard(_flight: Pick<Flight, "kind" | "outcome">, _result?: unknown): void {}
 }

@@ -1,9 +1,14 @@
 import { answer, core, figures, type Host, serve } from "../engine/core.js";
-import { now, type Scope } from "../engine/realm.js";
+import { now, realm, type Scope } from "../engine/realm.js";
 import { State } from "../engine/state.js";
-import { type Action, Figure, Input, Slot } from "../generated/enums.js";
+import { type Action, Ask, Figure, Has, type Input, Slot } from "../generated/enums.js";
+import { type Guard, hash } from "../guards/guard.js";
+import type { Line, Waiter } from "../guards/line.js";
 import type { Reason, RetryInfo } from "../observe/types.js";
 import type { Plan } from "./plan.js";
+
+/** The core's next input, or undefined if something that the call waits for will bring it. */
+export type Next = Input | undefined;
 
 /** A figure of the last step. */
 export function figure(name: Figure): number | undefined {
@@ -11,10 +16,21 @@ export function figure(name: Figure): number | undefined {
   return Number.isNaN(value) ? undefined : value;
 }
 
-/** The core's side of one call. Any other call may run between two steps, and take the slots. */
-export class Machine extends State implements Host {
+/** The line of the guard that the core reached last. */
+let reached: Line | undefined;
+
+/** Steps the core's machine for one call. Any other call may run between two steps. */
+export abstract class Machine extends State implements Host, Waiter {
+  protected isOver = false;
   /** The time that our timers have reached. They can fire a little early, or be faked. */
-  protected reached = 0;
+  protected time = 0;
+  protected costs: number[] | undefined;
+  /** Whether the core has the quota headers of the attempt whose end comes next. */
+  protected hasQuotas = false;
+  protected joined: Line | undefined;
+  /** The number that goes with the next input. */
+  private number = 0;
+  /** Which of the budget's levels it uses: -1 for the plain one. */
   private key: number | undefined;
 
   constructor(
@@ -24,44 +40,62 @@ export class Machine extends State implements Host {
     super(Slot.Call);
   }
 
-  /** Which of the budget's levels the call uses, if not the plain one. */
-  protected budgetKey?(): string;
+  protected abstract act(action: Action): Next;
+  abstract cancel(reason: unknown): void;
+  abstract wake(): void;
 
-  now(): number {
-    this.reached = Math.max(now(), this.reached);
-    return this.reached;
+  /** For `fetch`, what tells its guards' states apart. */
+  protected origin?(): string;
+  protected budgetKey?(): string;
+  protected credentials?(): string;
+
+  /** Continues with `resume`, and then does what the core says until that means waiting. */
+  protected proceed<V>(resume: (this: this, value: V) => Next, value: V): void {
+    try {
+      let input = this.isOver ? undefined : resume.call(this, value);
+      // The user's code can abort the call at any point.
+      while (input !== undefined && !this.isOver) input = this.act(this.step(input));
+    } catch (error) {
+      this.cancel(error);
+    }
   }
 
-  count(index: number, amount: number): void {
-    const { counts } = this.plan;
-    if (counts) counts[index] = (counts[index] ?? 0) + amount;
+  /** Continues with what the user's code gave, which may be a promise. */
+  protected once<V>(result: V | PromiseLike<V>, resume: (value: V) => Next): Next {
+    if (typeof (result as PromiseLike<V>)?.then !== "function") {
+      return this.isOver ? undefined : resume(result as V);
+    }
+    Promise.resolve(result).then(
+      (value) => this.proceed(resume, value as V),
+      (error) => this.cancel(error),
+    );
+    return undefined;
+  }
+
+  protected say(input: Input, number = 0): Input {
+    this.number = number;
+    return input;
   }
 
   /** It can run the user's code, so it comes before anything is put in the core's hand. */
   protected findKey(): void {
-    const { budget } = this.plan;
-    if (budget) this.key ??= this.budgetKey ? budget.hash(this.budgetKey()) : -1;
+    if (this.plan.budget) this.key ??= this.budgetKey ? hash(this.budgetKey()) : -1;
   }
 
-  protected step(input: Input, number: number): Action {
-    const { plan, scope } = this;
-    const { breaker, bulkhead } = plan;
-    const isKeyed = !!this.budgetKey;
-    if (input === Input.Succeeded && plan.budget?.isLow(isKeyed)) this.findKey();
+  protected step(input: Input): Action {
+    const { plan, scope, key } = this;
     // A first attempt asks nothing of a full budget, so its URL need not be parsed.
-    const budget = this.key === undefined ? undefined : plan.budget;
-    budget?.enter(isKeyed);
-    breaker?.enter();
-    bulkhead?.memory.enter();
+    const has =
+      plan.guards | (key === undefined ? 0 : Has.Budget) | (this.hasQuotas ? Has.Quotas : 0);
+    this.hasQuotas = false;
     plan.enter();
     this.enter();
     // A call that outlives the attempt around it is no longer bound by its time.
     if (scope?.endsAt) core.inherit(scope.kind ? Number.NaN : scope.endsAt);
     serve(this);
-    core.select(!!budget, this.key ?? -1, !!breaker, !!bulkhead);
-    const action = core.step(input, number);
+    const action = core.step(input, this.number, has, key ?? -1, realm.maxAttempts);
     serve(undefined);
-    budget?.refresh(isKeyed);
+    if (key !== undefined) plan.budget?.refresh(key >= 0);
     return action;
   }
 
@@ -75,5 +109,57 @@ export class Machine extends State implements Host {
       reason,
       retryAfterMs: reason && figure(Figure.RetryAfter),
     };
+  }
+
+  // What the core asks for during a step.
+
+  now(): number {
+    this.time = Math.max(now(), this.time);
+    return this.time;
+  }
+
+  count(index: number, amount: number): void {
+    const { counts } = this.plan;
+    if (counts) counts[index] = (counts[index] ?? 0) + amount;
+  }
+
+  cost(index: number): number {
+    return this.costs?.[index] ?? 1;
+  }
+
+  originKey(): number {
+    return this.origin ? hash(this.origin()) : 0;
+  }
+
+  reach(guard: Has, index: number): number {
+    reached = this.guard(guard, index)?.line;
+    return reached ? reached.size : -1;
+  }
+
+  private guard(guard: Has, index: number): Guard | undefined {
+    const { budget, breaker, bulkhead, hedge, rateLimits } = this.plan;
+    switch (guard) {
+      case Has.Budget:
+        return budget?.reach(!!this.budgetKey);
+      case Has.Breaker:
+        return breaker?.reach(this.origin?.());
+      case Has.Bulkhead:
+        return bulkhead?.guard.reach();
+      case Has.Hedge:
+        return hedge?.guard.reach();
+      case Has.Pace:
+        return budget?.pace(() => hash(`${this.key} ${this.credentials?.()}`), index > 0);
+      default:
+        return rateLimits?.[index]?.guard.reach();
+    }
+  }
+
+  line(ask: Ask, ticket: number): number {
+    const line = reached as Line;
+    if (ask === Ask.Front) return line.front();
+    if (ask === Ask.Join) this.joined = line.join(ticket, this);
+    else if (ask === Ask.Leave) line.delete(ticket);
+    else line.get(ticket)?.wake();
+    return line.size;
   }
 }

@@ -1,10 +1,20 @@
-import { core, List, names } from "../engine/core.js";
+import { core, List, load, names, need } from "../engine/core.js";
 import { isCancellation, reportError } from "../errors/index.js";
-import { Given } from "../generated/enums.js";
+import { Given, Has } from "../generated/enums.js";
 import { Breaker } from "../guards/breaker.js";
 import { Budget } from "../guards/budget.js";
 import { Bulkhead } from "../guards/bulkhead.js";
-import { BOOLEAN, type Check, check, describe, FUNCTION, unknown } from "../settings/checks.js";
+import { Hedge } from "../guards/hedge.js";
+import { RateLimit } from "../guards/rate-limit.js";
+import {
+  BOOLEAN,
+  type Check,
+  check,
+  describe,
+  FUNCTION,
+  refused,
+  unknown,
+} from "../settings/checks.js";
 import { commit, edition, stage } from "../settings/send.js";
 import type { Awaitable, ErrorClass, Options } from "./types.js";
 
@@ -25,7 +35,16 @@ function isErrorClass(value: unknown): boolean {
   return value === Error || (value as ErrorConstructor | undefined)?.prototype instanceof Error;
 }
 
-export function vocabulary(more?: Record<string, Check>): Vocabulary {
+/** Gives a function, since the names of the core's settings are known only once it is loaded. */
+export function vocabulary(more?: Record<string, Check>): () => Vocabulary {
+  let known: Vocabulary | undefined;
+  return () => {
+    known ??= listOptions(more);
+    return known;
+  };
+}
+
+function listOptions(more?: Record<string, Check>): Vocabulary {
   const checks: Record<string, Check> = {
     name: ["a string", (value) => typeof value === "string"],
     retryOn: [
@@ -44,6 +63,11 @@ export function vocabulary(more?: Record<string, Check>): Vocabulary {
     budget: ["a Budget or false", (value) => value === false || value instanceof Budget],
     breaker: ["a Breaker", (value) => value instanceof Breaker],
     bulkhead: ["a Bulkhead", (value) => value instanceof Bulkhead],
+    rateLimit: [
+      "a RateLimit or a list of them",
+      (value) => [value].flat().every((limit) => limit instanceof RateLimit),
+    ],
+    hedge: ["a Hedge", (value) => value instanceof Hedge],
     ...more,
   };
   const indexes = names(List.Settings).map((name, index) => [name, index]);
@@ -51,45 +75,71 @@ export function vocabulary(more?: Record<string, Check>): Vocabulary {
   return Object.assign(Object.create(null), Object.fromEntries(indexes), checks);
 }
 
-let retryVocabulary: Vocabulary | undefined;
+const retryVocabulary = vocabulary();
 
 /** The plan of a plain retry. */
 export function planOf(options: AnyOptions, counts?: number[]): Plan {
-  retryVocabulary ??= vocabulary();
   return new Plan(options, retryVocabulary, counts);
 }
 
 /** Validated options. Every call runs under one, with or without a `Policy` around it. */
 export class Plan<O extends AnyOptions = AnyOptions> {
   /** Whether the core may end an attempt early. */
-  readonly aborts: boolean;
+  aborts = false;
   /** Whether a first attempt can start, and succeed, without asking the core. */
-  readonly isPlain: boolean;
+  isPlain = false;
+  /** The `Has` of its guards, but for the budget. */
+  guards = 0;
   // Options come in many shapes, which makes them slower to read than these.
   readonly signal: AbortSignal | undefined;
   readonly budget: Budget | undefined;
-  readonly breaker: Breaker | undefined;
-  readonly bulkhead: Bulkhead | undefined;
-  private edition: number;
+  declare breaker: Breaker | undefined;
+  declare bulkhead: Bulkhead | undefined;
+  declare hedge: Hedge | undefined;
+  declare rateLimits: RateLimit[] | undefined;
+  /** The edition of the settings in force when they were its own, or -1 before it is checked. */
+  private edition = -1;
 
   /** It keeps `options`, so nobody else may hold them. `counts` are in the core's order. */
   constructor(
     readonly options: O,
-    private readonly known: Vocabulary,
+    private readonly known: () => Vocabulary,
     readonly counts?: number[],
   ) {
-    this.aborts = this.validate();
-    this.edition = edition;
     this.signal = options.signal ?? undefined;
     this.budget = options.budget || undefined;
-    this.breaker = options.breaker ?? undefined;
-    this.bulkhead = options.bulkhead ?? undefined;
-    this.isPlain = !(this.aborts || this.breaker || this.bulkhead || options.until);
+    if (load()) this.check();
+  }
+
+  /** Refuses a bad option. If the core was still on its way, the first call does that. */
+  check(): void {
+    if (this.edition >= 0) return;
+    const { breaker, bulkhead, hedge, rateLimit, until } = this.options;
+    const isTimed = this.validate();
+    this.budget?.guard.reach();
+    if (breaker || bulkhead || hedge || rateLimit) this.checkGuards();
+    this.aborts = isTimed || !!hedge;
+    this.isPlain = !(isTimed || this.guards || until);
+    this.edition = edition;
+  }
+
+  private checkGuards(): void {
+    const { breaker, bulkhead, hedge, rateLimit } = this.options;
+    const limits = [...new Set([rateLimit ?? []].flat())];
+    if (!core.areFewLimits(limits.length)) throw refused({ rateLimit: limits.length });
+    for (const each of [breaker, bulkhead, hedge, ...limits]) each?.guard.reach();
+    Object.assign(this, { breaker, bulkhead, hedge, rateLimits: limits[0] && limits });
+    this.guards =
+      (breaker ? Has.Breaker : 0) |
+      (bulkhead ? Has.Bulkhead : 0) |
+      (hedge ? Has.Hedge : 0) |
+      (limits.length * Has.RateLimit);
   }
 
   /** Puts its settings in force. */
   enter(): void {
     if (this.edition === edition) return;
+    this.check();
     this.validate();
     this.edition = edition;
   }
@@ -127,7 +177,8 @@ export class Plan<O extends AnyOptions = AnyOptions> {
 
   /** Puts its settings in force, and tells whether they have a time limit. */
   private validate(): boolean {
-    const { options, known } = this;
+    const { options } = this;
+    const known = this.known();
     let given = 0;
     for (const name in options) {
       const value: unknown = options[name];
@@ -152,6 +203,7 @@ export class Plan<O extends AnyOptions = AnyOptions> {
  */
 export function transient(error: unknown): boolean {
   if (isCancellation(error)) return false;
+  need();
   // That puts the default statuses in force.
   planOf({});
   reportError(error, 1, false);

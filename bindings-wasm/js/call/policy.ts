@@ -1,6 +1,6 @@
-import { answer, core, List, names, offer } from "../engine/core.js";
+import { answer, core, List, names, need, offer } from "../engine/core.js";
 import { realm } from "../engine/realm.js";
-import type { Stats } from "../observe/types.js";
+import type { Reason, Stats } from "../observe/types.js";
 import { check, copyOptions, FUNCTION } from "../settings/checks.js";
 import type { Settings } from "../settings/types.js";
 import { Flight } from "./attempt.js";
@@ -10,7 +10,12 @@ import { type AnyOptions, CALLS, type Plan, planOf, SIGNAL } from "./plan.js";
 import type { Awaitable, Operation, Options } from "./types.js";
 
 /** A first attempt that succeeds reads no clock, and makes no state in the core. */
-function run<T>(plan: Plan, operation: Operation<T>, signal?: AbortSignal | null): Promise<T> {
+function run<T>(
+  plan: Plan,
+  operation: Operation<T>,
+  signal?: AbortSignal | null,
+  parameters?: unknown[],
+): Promise<T> {
   if (typeof operation !== "function") check("the operation to retry", operation, FUNCTION);
   const id = ++realm.calls;
   const { scope } = realm;
@@ -28,6 +33,7 @@ function run<T>(plan: Plan, operation: Operation<T>, signal?: AbortSignal | null
       plan.signalsWith(signal),
       scopeOf(signal ?? plan.signal),
       id,
+      parameters,
     ).run();
   }
   if (plan.counts) (plan.counts[CALLS] as number)++;
@@ -84,7 +90,7 @@ export class Policy<T = unknown, F = never> {
     check("the operation to retry", operation, FUNCTION);
     const { plan } = this;
     return function (...parameters) {
-      return run(plan, () => operation.apply(this, parameters));
+      return run(plan, () => operation.apply(this, parameters), undefined, parameters);
     };
   }
 
@@ -95,6 +101,7 @@ export class Policy<T = unknown, F = never> {
 
   /** The delays, in milliseconds, of a call whose attempts all fail at once. */
   schedule(seed?: number): number[] {
+    need();
     const plan = seed === undefined ? this.plan : planOf({ ...this.plan.options, seed });
     const delays: number[] = [];
     let failure: [unknown] | undefined;
@@ -123,6 +130,7 @@ export class Policy<T = unknown, F = never> {
     if (typeof this.plan.options.backoff === "function") {
       throw new TypeError("backoff is a function, so the policy has no document");
     }
+    need();
     this.plan.enter();
     names(List.Settings).forEach((name, index) => {
       const number = core.stored(index);
@@ -135,10 +143,13 @@ export class Policy<T = unknown, F = never> {
   /** What its calls have done so far. */
   stats(): Stats {
     const counts = this.plan.counts as number[];
-    const [calls = 0, retries = 0] = counts;
-    const first = core.firstGiveUp();
-    const giveUps = names(List.Reasons).map((reason, index) => [reason, counts[first + index]]);
-    return { calls, retries, giveUps: Object.fromEntries(giveUps.filter(([, count]) => count)) };
+    const [calls = 0, retries = 0, hedges = 0, hedgesWon = 0, hedgesHeld = 0, queued = 0, ...rest] =
+      counts;
+    const giveUps: Stats["giveUps"] = {};
+    rest.forEach((count, index) => {
+      if (count) giveUps[names(List.Reasons)[index] as Reason] = count;
+    });
+    return { calls, retries, giveUps, hedges, hedgesWon, hedgesHeld, queuedMs: queued / 1e6 };
   }
 }
 

@@ -12,6 +12,6 @@ export function sleep(ms: number, wake: () => void, unref: boolean | undefined):
 }
 
 /** Runs beside an attempt, which takes real time also when time is virtual. */
-export function limit(ms: number, expire: () => void): () => void {
-  return realm.simulation?.limit(ms, expire) ?? after(ms, expire);
+export function limit(ms: number, expire: () => void, unref?: boolean): () => void {
+  return realm.simulation?.limit(ms, expire) ?? after(ms, expire, unref);
 }

@@ -2,6 +2,8 @@ import type { Classification } from "../errors/index.js";
 import type { Breaker } from "../guards/breaker.js";
 import type { Budget } from "../guards/budget.js";
 import type { Bulkhead } from "../guards/bulkhead.js";
+import type { Hedge } from "../guards/hedge.js";
+import type { RateLimit } from "../guards/rate-limit.js";
 import type { RetryEvent } from "../observe/types.js";
 import type { Settings } from "../settings/types.js";
 
@@ -42,6 +44,8 @@ export interface Options<T = unknown, F = never> extends Omit<Settings, "backoff
   budget?: Budget | false | undefined;
   breaker?: Breaker | undefined;
   bulkhead?: Bulkhead | undefined;
+  rateLimit?: RateLimit | readonly RateLimit[] | undefined;
+  hedge?: Hedge | undefined;
   /** Ends the call at once, with the signal's reason. */
   signal?: AbortSignal | null | undefined;
   /** Lets the process exit during a wait. */

@@ -3,7 +3,7 @@
 import { instantiate } from "#engine";
 import { Slot } from "../generated/enums.js";
 import { now } from "./realm.js";
-import type { Core } from "./types.js";
+import type { Core, Imports } from "./types.js";
 
 /** Gives the text, or the item of a list, that the core asks for. */
 type Offer = (name: string) => unknown;
@@ -17,6 +17,11 @@ export let figures: Float64Array;
 export interface Host {
   now(): number;
   count(index: number, amount: number): void;
+  cost(index: number): number;
+  originKey(): number;
+  /** Puts a guard in its slot, and gives the length of its line, or -1 if there is none. */
+  reach(guard: number, index: number): number;
+  line(ask: number, ticket: number): number;
 }
 
 let host: Host | undefined;
@@ -55,22 +60,62 @@ function read(name: number, nameLength: number, into: number, capacity: number):
   return length;
 }
 
-export function load(): void {
-  if (core) return;
-  core = instantiate({
-    host: {
-      now: () => (host ? host.now() : now()),
-      count: (index, amount) => host?.count(index, amount),
-      seed: freshSeed,
-      read,
-      write: (start, length) => said.push(text(start, length)),
-      emit: (number) => said.push(number),
-      item: (index) => numeric(offered(`${index}`)),
-    },
-  });
+const imports: Imports = {
+  host: {
+    now: () => (host ? host.now() : now()),
+    seed: () => Math.random() * 2 ** 53,
+    count: (index, amount) => host?.count(index, amount),
+    cost: (index) => host?.cost(index),
+    origin: () => host?.originKey(),
+    reach: (guard, index) => host?.reach(guard, index),
+    line: (ask, ticket) => host?.line(ask, ticket),
+    read,
+    write: (start, length) => said.push(text(start, length)),
+    emit: (number) => said.push(number),
+    item: (index) => numeric(offered(`${index}`)),
+  },
+};
+
+/** The fallback on its way, where WebAssembly was refused. */
+export let loading: Promise<void> | undefined;
+
+function adopt(engine: Core): void {
   // The module never allocates, so its memory never moves.
-  memory = new Uint8Array(core.memory.buffer);
-  figures = new Float64Array(memory.buffer, core.bound(Slot.Figures, false));
+  memory = new Uint8Array(engine.memory.buffer);
+  figures = new Float64Array(memory.buffer, engine.bound(Slot.Figures, false));
+  core = engine;
+}
+
+const ADVICE = 'import "relance/no-wasm" in place of "relance"';
+
+function start(): void {
+  const engine = instantiate(imports);
+  if (!("then" in engine)) {
+    adopt(engine);
+    return;
+  }
+  loading = engine.then(adopt, (cause) => {
+    loading = undefined;
+    throw new Error(`WebAssembly is refused here, and the fallback did not load; ${ADVICE}`, {
+      cause,
+    });
+  });
+  // Only a call that waits for it need hear of a failure.
+  loading.catch(() => {});
+}
+
+/** Whether the core is there. If not, it is `loading`. */
+export function load(): boolean {
+  if (!(core || loading)) start();
+  return core !== undefined;
+}
+
+/** For what must answer at once. */
+export function need(): void {
+  if (load()) return;
+  throw new Error(
+    `WebAssembly is refused here, and the fallback is still loading; await a call first, or ${ADVICE}`,
+  );
 }
 
 export function offer(lookup: Offer): void {
@@ -87,18 +132,20 @@ export function answer<T extends string | number = string>(): T[] {
   return pieces as T[];
 }
 
-/** A policy's settings, a breaker's settings, or the statistics' reasons, in the core's order. */
+/** Lists of names that the core has, in its order. */
 export enum List {
   Settings,
   Breaker,
   Reasons,
+  RateLimit,
+  Credentials,
 }
 
 const lists: string[][] = [];
 
 export function names(list: List): string[] {
   if (!lists[list]) {
-    load();
+    need();
     core.names(list);
     lists[list] = answer();
   }
@@ -108,8 +155,4 @@ export function names(list: List): string[] {
 /** No setting takes NaN, so it stands for every other type. */
 export function numeric(value: unknown): number {
   return typeof value === "number" ? value : Number.NaN;
-}
-
-export function freshSeed(): number {
-  return Math.random() * 2 ** 53;
 }

@@ -3,8 +3,6 @@ import type { RetryEvent, RetryInfo } from "../observe/types.js";
 /** What `relance/testing` puts in place of time and of a healthy dependency. */
 export interface Simulation {
   now: number;
-  /** The most attempts that any call makes. */
-  attempts: number | undefined;
   /** Returns a function that cancels the sleep. */
   sleep(ms: number, wake: () => void): () => void;
   /** Like `sleep`, for a time limit, which does not make time pass. */
@@ -56,6 +54,8 @@ interface Realm {
   ended: number;
   observers: Set<Observer>;
   simulation: Simulation | undefined;
+  /** The most attempts that a test suite lets any call make, or 0. */
+  maxAttempts: number;
   /** How far virtual time has run ahead. Keeping it stops the clock from ever going back. */
   skew: number;
   /** Set while one of our clients calls a replaced global `fetch`, which may lead back to us. */
@@ -72,6 +72,7 @@ home[key] ??= {
   ended: 0,
   observers: new Set(),
   simulation: undefined,
+  maxAttempts: 0,
   skew: 0,
   delegating: false,
 };

@@ -1,5 +1,5 @@
 import type { RetryInfo } from "../observe/types.js";
-import { copyOptions, describe, unknown } from "../settings/checks.js";
+import { copyOptions, describe, refuseOthers } from "../settings/checks.js";
 
 /** Throw it to ask for another attempt, whatever `retryOn` says. The policy's limits still hold. */
 export class TryAgain extends Error {
@@ -9,7 +9,7 @@ export class TryAgain extends Error {
   constructor(options?: { afterMs?: number | undefined }) {
     super("another attempt was asked for");
     const { afterMs, ...others } = copyOptions(options);
-    for (const name of Object.keys(others)) throw unknown(name, ["afterMs"]);
+    refuseOthers(others, ["afterMs"]);
     if (afterMs !== undefined && !(typeof afterMs === "number" && afterMs >= 0)) {
       throw new TypeError(
         `afterMs must be a number that is not negative, got ${describe(afterMs)}`,
@@ -50,7 +50,20 @@ export class BulkheadFull extends Error {
   }
 }
 
+/** A rate limit had no turn for the call's first attempt. */
+export class RateLimited extends Error {
+  override readonly name = "RateLimited";
+
+  /** @param retryAfterMs When the turn would have come, if that is known. */
+  constructor(readonly retryAfterMs?: number) {
+    super(
+      "the rate limit has no turn for this call: it would come too late, the queue is full, or the cost is over the limit",
+    );
+  }
+}
+
 /** The error of a call whose first attempt a guard refused. */
 export function refusal({ reason, retryAfterMs }: RetryInfo): Error {
-  return reason === "circuit_open" ? new CircuitOpen(retryAfterMs) : new BulkheadFull();
+  if (reason === "bulkhead_full") return new BulkheadFull();
+  return reason === "circuit_open" ? new CircuitOpen(retryAfterMs) : new RateLimited(retryAfterMs);
 }

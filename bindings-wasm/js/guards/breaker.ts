@@ -1,8 +1,8 @@
-import { answer, core, List, names, numeric } from "../engine/core.js";
-import { State } from "../engine/state.js";
+import { answer, core, List } from "../engine/core.js";
 import { Slot } from "../generated/enums.js";
 import type { Circuit } from "../observe/types.js";
-import { check, copyOptions, FUNCTION, refused, unknown } from "../settings/checks.js";
+import { check, copyOptions, FUNCTION, refused, setEach } from "../settings/checks.js";
+import { Guard, Keyed } from "./guard.js";
 
 export interface BreakerOptions {
   /** Opens when this share of the window's attempts failed. Default: 0.5. */
@@ -27,32 +27,31 @@ export interface BreakerOptions {
   onChange?: ((state: Circuit) => unknown) | undefined;
 }
 
-/** A circuit breaker, to share among the policies that call one dependency. */
+/** A circuit breaker, to share among the policies that call one dependency. `fetch` has a state for each origin. */
 export class Breaker {
-  private readonly memory = new State(Slot.Breaker);
+  /** @internal The state of plain retries. */
+  readonly guard: Guard;
   /** @internal */
   readonly onChange: BreakerOptions["onChange"];
+  private readonly origins = new Keyed<string>();
 
   constructor(options?: BreakerOptions) {
     const { onChange, ...settings } = copyOptions(options);
     if (onChange != null) check("onChange", onChange, FUNCTION);
     this.onChange = onChange;
-    const valid = names(List.Breaker);
-    core.draftBreaker();
-    for (const [name, value] of Object.entries(settings)) {
-      const index = valid.indexOf(name);
-      if (index < 0) throw unknown(name, [...valid, "onChange"]);
-      if (value != null && !core.setBreaker(index, numeric(value))) throw refused(settings);
-    }
-    this.memory.enter();
-    if (!core.newBreaker()) throw refused(settings);
+    this.guard = new Guard(Slot.Breaker, () => {
+      core.draftBreaker();
+      setEach(settings, List.Breaker, core.setBreaker, "onChange");
+      if (!core.newBreaker()) throw refused(settings);
+      this.origins.clear();
+    });
+    this.guard.check();
   }
 
-  /** The state that an attempt would meet now. */
+  /** The state that an attempt would meet now. Of several origins, it gives the worst. */
   get state(): Circuit {
-    this.memory.enter();
-    core.circuit();
-    return answer<Circuit>()[0] as Circuit;
+    this.each((isFirst) => core.circuit(isFirst));
+    return answer<Circuit>().pop() as Circuit;
   }
 
   /** Refuses every attempt until `reset`. */
@@ -66,12 +65,32 @@ export class Breaker {
   }
 
   private force(open: boolean): void {
-    this.memory.enter();
-    if (core.force(open)) this.onChange?.(this.state);
+    const before = this.state;
+    this.each(() => core.force(open));
+    const { state } = this;
+    if (state !== before) this.onChange?.(state);
+  }
+
+  private each(visit: (isFirst: boolean) => void): void {
+    this.guard.reach();
+    visit(true);
+    for (const guard of this.origins.values()) {
+      guard.reach();
+      visit(false);
+    }
   }
 
   /** @internal */
-  enter(): void {
-    this.memory.enter();
+  reach(origin: string | undefined): Guard {
+    const { guard, origins } = this;
+    if (origin === undefined) return guard.reach();
+    if (guard.isStale) guard.reach();
+    if (!origins.has(origin)) {
+      origins.sweep(core.breakerIsAtRest);
+      guard.reach();
+      core.sibling(false);
+      origins.set(origin, new Guard(Slot.Breaker, () => core.sibling(true)));
+    }
+    return (origins.get(origin) as Guard).reach();
   }
 }

@@ -1,8 +1,7 @@
-import { core, freshSeed, load, numeric } from "../engine/core.js";
-import { realm, type Simulation } from "../engine/realm.js";
-import { State } from "../engine/state.js";
+import { core, numeric } from "../engine/core.js";
 import { Slot } from "../generated/enums.js";
-import { copyOptions, refused, unknown } from "../settings/checks.js";
+import { copyOptions, refused, refuseOthers } from "../settings/checks.js";
+import { Guard, Keyed } from "./guard.js";
 
 export interface BudgetOptions {
   /** How many failed retries it pays for. Default: 50. */
@@ -11,71 +10,55 @@ export interface BudgetOptions {
 
 /** A retry budget: one level for plain retries, and one for each origin that `fetch` calls. */
 export class Budget {
-  private readonly capacity: number | undefined;
-  private readonly levels = new State(Slot.Budget);
-  private readonly salt = freshSeed() >>> 0;
-  private table: State | undefined;
-  private simulation: Simulation | undefined;
+  /** @internal */
+  readonly guard: Guard;
+  private readonly table = new Guard(Slot.Table, () => core.newTable());
+  /** Where throttled calls take turns, for each key and credential that has had a 429. */
+  private readonly paces = new Keyed<number>();
   private plainIsLow = false;
   private keyedIsLow = false;
 
   constructor(options?: BudgetOptions) {
     const { capacity, ...others } = copyOptions(options);
-    this.capacity = capacity;
-    this.fill();
-    for (const name of Object.keys(others)) throw unknown(name, ["capacity"]);
+    this.guard = new Guard(Slot.Budget, () => {
+      if (!core.newBudget(capacity == null, numeric(capacity))) throw refused({ capacity });
+      refuseOthers(others, ["capacity"]);
+      this.plainIsLow = this.keyedIsLow = false;
+    });
+    this.guard.check();
   }
 
   /** The level that plain retries use, from 0 to the capacity. */
   get level(): number {
-    this.enter(false);
+    this.guard.reach();
     return core.level();
   }
 
-  private fill(): void {
-    const { capacity } = this;
-    load();
-    this.levels.enter();
-    if (!core.newBudget(capacity == null, numeric(capacity))) throw refused({ capacity });
-    this.table?.leave();
-    this.table = undefined;
-    this.plainIsLow = this.keyedIsLow = false;
-    this.simulation = realm.simulation;
-  }
-
-  /** @internal Whether a first attempt's success could raise a level. */
+  /** @internal Whether a first attempt's success could raise a level, or use up a turn. */
   isLow(keyed: boolean): boolean {
-    return keyed ? this.keyedIsLow : this.plainIsLow;
+    return (keyed ? this.keyedIsLow : this.plainIsLow) || this.paces.size > 0;
   }
 
   /** @internal */
-  enter(keyed: boolean): void {
-    // Each test on virtual time starts with full budgets.
-    if (this.simulation !== realm.simulation) this.fill();
-    this.levels.enter();
-    if (!keyed) return;
-    const isNew = !this.table;
-    this.table ??= new State(Slot.Table);
-    this.table.enter();
-    if (isNew) core.newTable();
+  reach(keyed: boolean): Guard {
+    if (keyed) this.table.reach();
+    return this.guard.reach();
   }
 
   /** @internal Follows each step of the core that had this budget. */
   refresh(keyed: boolean): void {
+    this.reach(keyed);
     if (keyed) this.keyedIsLow = !!core.isLow(true);
     else this.plainIsLow = !!core.isLow(false);
   }
 
-  /** @internal A 53-bit hash. It is salted, so that no origin can pick another's level. */
-  hash(key: string): number {
-    let high = this.salt;
-    let low = ~high;
-    for (let index = 0; index < key.length; index++) {
-      const code = key.charCodeAt(index);
-      high = Math.imul(high ^ code, 0x9e3779b1);
-      low = Math.imul(low ^ code, 0x85ebca6b) ^ (high >>> 15);
-      high ^= low >>> 13;
-    }
-    return (high >>> 11) * 2 ** 32 + (low >>> 0);
+  /** @internal */
+  pace(keyOf: () => number, create: boolean): Guard | undefined {
+    const { paces } = this;
+    if (paces.size === 0 && !create) return undefined;
+    paces.sweep(core.paceIsAtRest);
+    const key = keyOf();
+    if (create && !paces.has(key)) paces.set(key, new Guard(Slot.RateLimit, core.newPace));
+    return paces.get(key)?.reach();
   }
 }

@@ -1,12 +1,13 @@
 import type { Flight } from "../call/attempt.js";
-import { Call, type Next } from "../call/call.js";
+import { Call } from "../call/call.js";
+import type { Next } from "../call/machine.js";
 import { join, leave, remember, reportOf } from "../call/nesting.js";
 import type { Plan } from "../call/plan.js";
 import { keep } from "../call/signals.js";
 import type { Attempt } from "../call/types.js";
-import { core, offer } from "../engine/core.js";
-import type { Ending, Scope } from "../engine/realm.js";
-import { Class, reportClass, reportError, reportResponse } from "../errors/index.js";
+import { core, List, names, offer } from "../engine/core.js";
+import type { Scope } from "../engine/realm.js";
+import { Class, header, reportClass, reportError, reportResponse } from "../errors/index.js";
 import { Given, Input, Tie } from "../generated/enums.js";
 import { close, ReadAhead, watchReads } from "./body.js";
 import type { Snapshot } from "./request.js";
@@ -29,15 +30,15 @@ export class HttpCall extends Call<Response> {
       const init = isPlain ? request.init : request.with({ signal: attempt.signal });
       return send(isFirst ? request.input : request.again(), init);
     };
-    super(plan, sendOnce, plan.signalsWith(request.signal), scope, id);
-  }
-
-  protected override get sends(): boolean {
-    return true;
+    super(plan, sendOnce, plan.signalsWith(request.signal), scope, id, [
+      request.input,
+      request.init,
+    ]);
   }
 
   protected override given(): number {
-    this.request.describe();
+    const isKeyed = this.request.describe();
+    if (!isKeyed && (this.plan.options as HttpOptions).idempotencyKey) this.request.addKey();
     return super.given() | Given.Request;
   }
 
@@ -93,6 +94,7 @@ export class HttpCall extends Call<Response> {
   /** An attempt that fails on this body must not send an applied request again. */
   private watchBody(response: Response): void {
     const { scope, id } = this;
+    const { controller } = this.last as Flight;
     this.request.describe();
     const report = this.plan.options.idempotent ? undefined : reportOf(true);
     if (!report) return;
@@ -102,7 +104,12 @@ export class HttpCall extends Call<Response> {
       if (scope) leave(scope, ending, Tie.Handled);
     };
     watchReads(response, (read) => {
-      const reader = { expire: cut };
+      const reader = {
+        expire(reason: unknown): void {
+          cut(reason);
+          controller?.abort(reason);
+        },
+      };
       if (scope) join(scope, reader);
       read.catch(cut).then(() => scope?.inner?.delete(reader));
     });
@@ -116,25 +123,30 @@ export class HttpCall extends Call<Response> {
     Reflect.defineProperty(response, "body", { get, configurable: true });
   }
 
-  protected override remember(ending: Ending): void {
-    super.remember(ending);
-    if (this.last?.kind === "response") remember((ending.subject as Response).headers, ending);
-  }
-
-  protected override discard({ kind, outcome }: Pick<Flight, "kind" | "outcome">): void {
+  protected override discard(
+    { kind, outcome }: Pick<Flight, "kind" | "outcome">,
+    result?: unknown,
+  ): void {
     this.reading?.close();
-    if (kind !== "error") close((outcome as Response | undefined)?.body);
+    const body = kind !== "error" && (outcome as Response | undefined)?.body;
+    if (body && body !== (result as Response | undefined)?.body) close(body);
   }
 
-  protected override origin(): string | undefined {
-    return this.request.url?.origin;
+  protected override origin(): string {
+    return this.request.url?.origin ?? "";
+  }
+
+  protected override credentials(): string {
+    return names(List.Credentials)
+      .map((name) => header(this.request.headers, name))
+      .join("\n");
   }
 
   protected override budgetKey(): string {
     const { budgetKey } = this.plan.options as HttpOptions;
     if (typeof budgetKey === "string") return budgetKey;
     const { url } = this.request;
-    return url ? String(budgetKey?.(url) ?? url.origin) : "";
+    return url ? String(budgetKey?.(new URL(url)) ?? url.origin) : "";
   }
 }
 

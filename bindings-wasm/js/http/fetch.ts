@@ -1,6 +1,6 @@
 import { Flight, type Kind } from "../call/attempt.js";
 import { scopeOf } from "../call/nesting.js";
-import { type AnyOptions, CALLS, Plan, type Vocabulary, vocabulary } from "../call/plan.js";
+import { type AnyOptions, CALLS, Plan, vocabulary } from "../call/plan.js";
 import { Policy } from "../call/policy.js";
 import { core } from "../engine/core.js";
 import { realm } from "../engine/realm.js";
@@ -14,14 +14,13 @@ type HttpPlan = Plan<AnyOptions & Pick<FetchOptions, "idempotencyKey">>;
 
 const POLICY: Check = ["a Policy", (value) => value instanceof Policy];
 
-let known: Vocabulary | undefined;
+const known = /* @__PURE__ */ vocabulary({
+  statuses: ["a list of statuses", Array.isArray],
+  idempotencyKey: BOOLEAN,
+  budgetKey: ["a string or a function", (value) => /^(string|function)$/.test(typeof value)],
+});
 
 function planOf(base: object | undefined, changes: HttpOptions, from?: Plan): HttpPlan {
-  known ??= vocabulary({
-    statuses: ["a list of statuses", Array.isArray],
-    idempotencyKey: BOOLEAN,
-    budgetKey: ["a string or a function", (value) => /^(string|function)$/.test(typeof value)],
-  });
   const options = { ...base, ...changes } as AnyOptions;
   if (Array.isArray(options.statuses)) options.statuses = [...options.statuses];
   return new Plan(options, known, from?.counts);
@@ -43,10 +42,12 @@ function clientPlan(options: FetchOptions): HttpPlan {
   return planOf(policy?.plan.options, changes, policy?.plan);
 }
 
-function requestPlan(client: HttpPlan, retry: HttpOptions | false): HttpPlan {
-  const changes: HttpOptions = retry === false ? { attempts: 1 } : copyOptions(retry);
+function requestPlan(client: HttpPlan, retry: NonNullable<RetryInit["retry"]>): HttpPlan {
+  const own = retry instanceof Policy ? retry.plan : undefined;
+  const changes =
+    retry === false ? { attempts: 1 } : copyOptions((own?.options ?? retry) as HttpOptions);
   changes.budget ??= client.options.budget;
-  return planOf(client.options, changes, client);
+  return planOf(client.options, changes, own ?? client);
 }
 
 /** What we passed to a replaced global `fetch`, which an async wrapper may pass back. */
@@ -80,7 +81,7 @@ function client(options: FetchOptions, before: Fetch): Fetch {
     }
     try {
       const own = init?.retry == null ? plan : requestPlan(plan, init.retry);
-      return start(own, new Snapshot(input, init, own.options.idempotencyKey), send);
+      return start(own, new Snapshot(input, init), send);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -96,6 +97,7 @@ function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response
   const mayWrite = request.method !== "GET";
   if (
     !plan.isPlain ||
+    plan.options.idempotencyKey ||
     plan.signal ||
     scope ||
     realm.simulation ||

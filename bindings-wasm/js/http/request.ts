@@ -90,15 +90,15 @@ function isReplayable(request: Request): boolean {
 }
 
 export class Snapshot {
-  readonly init: RetryInit | undefined;
+  init: RetryInit | undefined;
   replayable = true;
+  private parsed: URL | undefined;
   /** What a retry is made from: the URL as it was, or an unread copy of the Request. */
   private readonly spare: string | Request;
 
   constructor(
     readonly input: Input,
     init: RetryInit | undefined,
-    addsKey: boolean | undefined,
   ) {
     if (init) {
       init = copyInit(init);
@@ -116,11 +116,13 @@ export class Snapshot {
     }
     this.spare = typeof input === "string" ? input : this.keep(input, init);
     this.init = init;
-    if (addsKey && !this.describe()) {
-      const headers = new Headers(this.headers);
-      headers.set(IDEMPOTENCY_KEY, freshKey());
-      this.init = this.with({ headers });
-    }
+  }
+
+  addKey(): void {
+    const headers = new Headers(this.headers);
+    headers.set(IDEMPOTENCY_KEY, freshKey());
+    this.init = this.with({ headers });
+    this.describe();
   }
 
   private keep(input: URL | Request, init: RetryInit | undefined): string | Request {
@@ -158,7 +160,11 @@ export class Snapshot {
   /** Undefined if `fetch` would not take it either. */
   get url(): URL | undefined {
     try {
-      return new URL(this.request?.url ?? (this.spare as string), globalThis.location?.href);
+      this.parsed ??= new URL(
+        this.request?.url ?? (this.spare as string),
+        globalThis.location?.href,
+      );
+      return this.parsed;
     } catch {
       return undefined;
     }

@@ -24,7 +24,7 @@ export interface FetchOptions extends HttpOptions {
 
 export interface RetryInit extends RequestInit {
   /** Changes the client's options for this request. `false` sends it once. */
-  retry?: HttpOptions | false | undefined;
+  retry?: HttpOptions | Policy<Response, Response> | false | undefined;
 }
 
 export type Fetch = (input: Input, init?: RetryInit) => Promise<Response>;

@@ -12,28 +12,42 @@ function defined(attributes: Attributes): Attributes {
   return Object.fromEntries(Object.entries(attributes).filter(([, value]) => value !== undefined));
 }
 
-const COUNTERS: Record<string, string> = { retry: "relance.retries", give_up: "relance.give_ups" };
+const COUNTERS: Record<string, [name: string, hedge?: string]> = {
+  retry: ["relance.retries"],
+  give_up: ["relance.give_ups"],
+  hedge: ["relance.hedges", "sent"],
+  hedge_won: ["relance.hedges", "won"],
+  hedge_held: ["relance.hedges", "held"],
+};
 
 const record: Observer = (event, origin) => {
+  const [counter, hedge] = COUNTERS[event.kind] ?? [];
+  const hasFailed = counter && !hedge;
   const few = defined({
     "relance.name": event.name,
     "relance.reason": event.reason,
-    "error.type": "error" in event ? errorType(event.error) : undefined,
-    "http.response.status_code": event.response?.status,
+    "relance.hedge": hedge,
+    "error.type": hasFailed && "error" in event ? errorType(event.error) : undefined,
+    "http.response.status_code": hasFailed ? event.response?.status : undefined,
   });
   // The meter is looked up each time, because the SDK may be set up after `instrument`.
-  const counter = COUNTERS[event.kind];
-  if (counter) metrics.getMeter("relance").createCounter(counter).add(1, few);
+  const meter = metrics.getMeter("relance");
+  if (counter) meter.createCounter(counter).add(1, few);
+  if (event.kind === "queued") {
+    const seconds = (event.delayMs as number) / 1000;
+    meter.createHistogram("relance.queue.duration", { unit: "s" }).record(seconds, few);
+    if (event.rate) meter.createGauge?.("relance.rate", { unit: "1/s" }).record(event.rate, few);
+  }
   const many = {
     "relance.attempt": event.attempt,
     "relance.delay_ms": event.delayMs,
     "relance.state": event.state,
-    "relance.origin": origin,
+    "relance.origin": origin || undefined,
   };
   trace.getActiveSpan()?.addEvent(`relance.${event.kind}`, { ...few, ...defined(many) });
 };
 
-/** Counts retries and give-ups, and adds them to the active span. Returns a function that stops it. */
+/** Measures retries, give-ups, hedges and queues, and adds each event to the active span. Returns a function that stops it. */
 export function instrument(): () => void {
   realm.observers.add(record);
   return () => void realm.observers.delete(record);

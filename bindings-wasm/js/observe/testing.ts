@@ -59,8 +59,8 @@ function faults(options: VirtualTimeOptions): () => void {
 }
 
 /**
- * Makes every wait pass at once, in order, until `restore`, and starts every budget full.
- * Attempt timeouts still run on real timers.
+ * Makes every wait pass at once, in order, until `restore`, and starts every guard afresh.
+ * A time limit fires when `advance` passes it, or else on a real timer.
  */
 export function virtualTime(options: VirtualTimeOptions = {}): VirtualClock {
   const outer = realm.simulation;
@@ -82,7 +82,6 @@ export function virtualTime(options: VirtualTimeOptions = {}): VirtualClock {
 
   const simulation: Simulation = {
     now: now(),
-    attempts: undefined,
     inject: faults(options),
     limit(ms, expire) {
       const stop = (): void => {
@@ -125,5 +124,17 @@ export function virtualTime(options: VirtualTimeOptions = {}): VirtualClock {
       if (outer) outer.now = simulation.now;
       else realm.skew += Math.max(0, simulation.now - now());
     },
+  };
+}
+
+/** Lets no call make more than `attempts`, so 1 turns retries off. Returns a function that ends it. */
+export function maxAttempts(attempts: number): () => void {
+  if (!(Number.isInteger(attempts) && attempts >= 1 && attempts <= 1e9)) {
+    throw new TypeError(`attempts must be a whole number from 1 to 1e9, got ${String(attempts)}`);
+  }
+  const outer = realm.maxAttempts;
+  realm.maxAttempts = attempts;
+  return () => {
+    realm.maxAttempts = outer;
   };
 }

@@ -1,6 +1,6 @@
 // The errors for bad settings. The core words those for its own settings.
 
-import { answer, core, load, offer } from "../engine/core.js";
+import { answer, core, type List, names, need, numeric, offer } from "../engine/core.js";
 
 /** What an option must be, and the test of it. */
 export type Check = [expected: string, test: (value: unknown) => boolean];
@@ -25,6 +25,9 @@ export function copyOptions<T extends object>(options: T | undefined): T {
   if (options !== undefined && typeof options !== "object") {
     throw new TypeError(`options must be an object, got ${describe(options)}`);
   }
+  // A copy of it would be empty, and silently mean the defaults.
+  if (typeof (options as PromiseLike<T> | undefined)?.then === "function")
+    throw new TypeError("options must be an object, got a promise; await it first");
   return { ...options } as T;
 }
 
@@ -36,11 +39,30 @@ export function refused(options: object): TypeError {
 }
 
 export function unknown(name: string, valid: Iterable<string>): TypeError {
-  load();
+  need();
   offer((asked) => (asked === "name" ? name : [...valid].join(" ")));
   core.unknown();
   const pieces = answer();
   // The core saw only the start of it, in ASCII.
   pieces[1] = name;
   return new TypeError(pieces.join(""));
+}
+
+export function refuseOthers(others: object, valid: string[]): void {
+  for (const name of Object.keys(others)) throw unknown(name, valid);
+}
+
+/** @internal Gives the core each of a guard's settings, by its index in `list`. `own` is not the core's. */
+export function setEach(
+  settings: object,
+  list: List,
+  set: (index: number, value: number) => boolean,
+  own: string,
+): void {
+  const valid = names(list);
+  for (const [name, value] of Object.entries(settings)) {
+    const index = valid.indexOf(name);
+    if (index < 0) throw unknown(name, [...valid, own]);
+    if (value != null && !set(index, numeric(value))) throw refused(settings);
+  }
 }
