@@ -17,7 +17,7 @@ function bundle(file, entry, engine = "inline") {
     outfile: `dist/${file}`,
     format: file.endsWith(".cjs") ? "cjs" : "esm",
     alias: { "#engine": `./js/engine/${engine}.ts` },
-    external: ["@opentelemetry/api", "./fallback.js", "./fallback.cjs"],
+    external: ["@opentelemetry/api", "./fallback.js", "./fallback.cjs", "relance", "node:*"],
     absWorkingDir: process.cwd(),
     bundle: true,
     target: "es2021",
@@ -38,7 +38,9 @@ function writeTypes() {
   execFileSync(process.execPath, [tsc], { stdio: "inherit" });
   const files = readdirSync("dist/types", { recursive: true });
   const pending = new Set(
-    ["index", "observe/otel", "observe/testing"].map((name) => `${name}.d.ts`),
+    ["index", "http/download/index", "observe/otel", "observe/testing"].map(
+      (name) => `${name}.d.ts`,
+    ),
   );
   for (const file of pending) {
     const text = readFileSync(join("dist/types", file), "utf8");
@@ -61,6 +63,7 @@ for (const extension of ["js", "cjs"]) {
   bundle(`index.${extension}`, "index", extension === "js" ? "inline" : "common");
   bundle(`fallback.${extension}`, "engine/fallback");
   bundle(`no-wasm.${extension}`, "index", "fallback");
+  bundle(`download.${extension}`, "http/download/index");
   bundle(`otel.${extension}`, "observe/otel");
   bundle(`testing.${extension}`, "observe/testing");
 }

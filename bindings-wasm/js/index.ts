@@ -8,6 +8,7 @@ export { Budget, type BudgetOptions } from "./guards/budget.js";
 export { Bulkhead, type BulkheadOptions } from "./guards/bulkhead.js";
 export { Hedge, type HedgeOptions } from "./guards/hedge.js";
 export { RateLimit, type RateLimitOptions } from "./guards/rate-limit.js";
+export { DownloadError } from "./http/download/types.js";
 export { createFetch, fetch } from "./http/fetch.js";
 export type { Fetch, FetchOptions, HttpOptions, RetryInit } from "./http/types.js";
 export { retryInfo } from "./observe/info.js";

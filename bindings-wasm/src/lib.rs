@@ -7,6 +7,7 @@
 #![no_std]
 
 mod call;
+mod download;
 mod errors;
 mod guards;
 mod host;

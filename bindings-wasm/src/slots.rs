@@ -6,6 +6,7 @@
 use core::cell::UnsafeCell;
 use core::mem::{MaybeUninit, transmute};
 
+use relance::http::download::Download;
 use relance::machine::{
     BreakerState, BudgetState, BudgetTable, BulkheadState, Call, HedgeTable, RateLimitState,
 };
@@ -60,6 +61,7 @@ pub static FIGURES: Slot<[f64; 8]> = Slot::empty();
 pub static BUDGET: Slot<Budget> = Slot::empty();
 pub static TABLE: Slot<BudgetTable> = Slot::empty();
 pub static BREAKER: Slot<BreakerState> = Slot::empty();
+pub static DOWNLOAD: Slot<Download> = Slot::empty();
 pub static BULKHEAD: Slot<BulkheadState> = Slot::empty();
 pub static RATE_LIMIT: Slot<RateLimitState> = Slot::empty();
 pub static HEDGE: Slot<HedgeTable> = Slot::empty();
@@ -74,6 +76,7 @@ pub enum Name {
     Bulkhead,
     RateLimit,
     Hedge,
+    Download,
 }
 
 /// The address at which a slot starts, or ends.
@@ -86,6 +89,7 @@ pub fn bound(slot: u8, end: bool) -> usize {
         Name::Budget => BUDGET.span(),
         Name::Table => TABLE.span(),
         Name::Breaker => BREAKER.span(),
+        Name::Download => DOWNLOAD.span(),
         Name::Bulkhead => BULKHEAD.span(),
         Name::RateLimit => RATE_LIMIT.span(),
         Name::Hedge => HEDGE.span(),

@@ -20,6 +20,14 @@ for (const [runtime, flags, exempt] of [
   ["bun", [], [HIDDEN_BODY, DROPPED_REUSED]],
   ["deno", ["run", "--allow-all", "--no-lock"], [HIDDEN_BODY, DROPPED_REUSED, DROPPED]],
 ]) {
+  test(`the download scenarios hold on ${runtime}`, () => {
+    const script = "bindings-wasm/tests/download-scenarios.js";
+    const output = execFileSync(runtime, [...flags, script, "relance", server.url], { cwd: root });
+    const { played, problems } = JSON.parse(output);
+    assert.deepEqual(problems, []);
+    assert.ok(played > 60);
+  });
+
   test(`the HTTP scenarios hold on ${runtime}`, () => {
     const parameters = [...flags, "bindings-wasm/tests/scenarios.js", "relance", server.url];
     const verdicts = JSON.parse(execFileSync(runtime, parameters, { cwd: root, env }));

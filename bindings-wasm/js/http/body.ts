@@ -12,7 +12,7 @@ export function close(body: Thrown): void {
 /** What a made `Response` would lose, or refuse to be given. */
 const KEPT = ["url", "redirected", "type", "status", "statusText", "headers"] as const;
 
-function disguise(made: Response, original: Response): Response {
+export function disguise(made: Response, original: Response): Response {
   const { clone } = made;
   for (const name of KEPT) Object.defineProperty(made, name, { value: original[name] });
   return Object.defineProperty(made, "clone", {

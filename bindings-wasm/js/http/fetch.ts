@@ -7,16 +7,19 @@ import { realm } from "../engine/realm.js";
 import { Budget } from "../guards/budget.js";
 import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../settings/checks.js";
 import { HttpCall } from "./call.js";
+import { resuming, save, unpooled } from "./download/call.js";
+import { SINK, type Sink } from "./download/types.js";
 import { Snapshot } from "./request.js";
 import type { Fetch, FetchOptions, HttpOptions, Input, RetryInit } from "./types.js";
 
-type HttpPlan = Plan<AnyOptions & Pick<FetchOptions, "idempotencyKey">>;
+type HttpPlan = Plan<AnyOptions & Pick<FetchOptions, "idempotencyKey" | "resume">>;
 
 const POLICY: Check = ["a Policy", (value) => value instanceof Policy];
 
 const known = /* @__PURE__ */ vocabulary({
   statuses: ["a list of statuses", Array.isArray],
   idempotencyKey: BOOLEAN,
+  resume: BOOLEAN,
   budgetKey: ["a string or a function", (value) => /^(string|function)$/.test(typeof value)],
 });
 
@@ -50,6 +53,11 @@ function requestPlan(client: HttpPlan, retry: NonNullable<RetryInit["retry"]>): 
   return planOf(client.options, changes, own ?? client);
 }
 
+/** A response of the user's own is no part of a body that is being put together, and two attempts must not write at once. */
+function transferPlan(plan: HttpPlan): HttpPlan {
+  return requestPlan(plan, { fallback: undefined, until: undefined, hedge: undefined });
+}
+
 /** What we passed to a replaced global `fetch`, which an async wrapper may pass back. */
 const delegated = new WeakSet<object>();
 
@@ -81,11 +89,20 @@ function client(options: FetchOptions, before: Fetch): Fetch {
     }
     try {
       const own = init?.retry == null ? plan : requestPlan(plan, init.retry);
-      return start(own, new Snapshot(input, init), send);
+      const request = new Snapshot(input, init);
+      const sink = (init as { [SINK]?: Sink } | undefined)?.[SINK];
+      const resumes = own.options.resume && /^get$/i.test(request.method) && request.replayable;
+      return sink || resumes ? transfer(own, request, send, sink) : start(own, request, send);
     } catch (error) {
       return Promise.reject(error);
     }
   };
+}
+
+function transfer(plan: HttpPlan, request: Snapshot, send: Fetch, sink?: Sink): Promise<Response> {
+  const [direct, later] = [unpooled(request, send), () => transferPlan(plan)];
+  if (sink) return save(later(), request, direct, sink);
+  return start(plan, request, direct).then((first) => resuming(later, request, direct, first));
 }
 
 /** A first attempt that succeeds reads no clock, and parses no URL while every origin is healthy. */

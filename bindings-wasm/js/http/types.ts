@@ -11,6 +11,8 @@ export interface HttpOptions extends Omit<Options<Response, Response>, "retryOn"
   statuses?: readonly number[] | undefined;
   /** Adds a fresh `Idempotency-Key` to each call that has none, the same on every attempt. */
   idempotencyKey?: boolean | undefined;
+  /** The body of a GET goes on where it broke, if the server shows that it is the same file. */
+  resume?: boolean | undefined;
   /** Names the budget's level for a request, in place of its origin. */
   budgetKey?: string | ((url: URL) => string) | undefined;
 }

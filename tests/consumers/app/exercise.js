@@ -20,6 +20,11 @@ async function observe(
   seen.refusedUnderRetry = await attemptsOf(
     retry(() => globalThis.fetch(dead), { ...quick, retryOn: transient }),
   );
+  const whole = await (await api(`${base}-whole/file=2000000`)).text();
+  const cut = await api(`${base}-cut/file=2000000,200:cut_after=600000`, {
+    retry: { resume: true },
+  });
+  seen.resumed = (await cut.text()) === whole && whole.length;
   // Browsers stream uploads over HTTP/2 only.
   if (!globalThis.document) {
     const body = new ReadableStream({
