@@ -57,6 +57,7 @@ pub struct Call {
     pub idempotent: bool,
     pub idempotency_key: bool,
     pub statuses: Option<Vec<u16>>,
+    pub predicate: Option<bool>,
     pub follow_redirects: bool,
     pub stream_response: bool,
     pub ca_file: Option<String>,

@@ -155,7 +155,8 @@ impl Trial {
 }
 
 fn check_headers(wanted: &BTreeMap<String, String>, request: &Received, problems: &mut Problems) {
-    for (name, value) in wanted {
+    // A client may drop a blank header, or fill it.
+    for (name, value) in wanted.iter().filter(|(_, value)| !value.is_empty()) {
         problems.equal(name, Some(value), request.headers.get(&name.to_lowercase()));
     }
 }
