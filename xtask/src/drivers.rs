@@ -6,10 +6,11 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::step::{Stage, Step};
-use crate::{fault_server, javascript, services, tools};
+use crate::{fault_server, javascript, python, services, tools};
 
 pub const STEPS: &[Step] = &[
     Step::new(Stage::Matrix, "rust-drivers", rust_drivers),
+    Step::new(Stage::Matrix, "python-drivers", python_drivers),
     Step::new(Stage::Matrix, "js-drivers", javascript_drivers),
     Step::new(Stage::Bench, "openai-job", openai_job),
 ];
@@ -21,6 +22,12 @@ fn rust_drivers(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo fmt --check").run()?;
     cmd!(sh, "cargo clippy --quiet --tests -- -D warnings").run()?;
     Ok(cmd!(sh, "cargo test --quiet").run()?)
+}
+
+fn python_drivers(sh: &Shell) -> Result<()> {
+    let python = python::develop(sh)?;
+    let _servers = services::provide(sh)?;
+    Ok(cmd!(sh, "{python} -m pytest --quiet --numprocesses=2 tests/drivers/python").run()?)
 }
 
 /// Enters the package of the JavaScript drivers, installs them, and returns Node.
