@@ -4,6 +4,7 @@ mod call;
 mod clock;
 mod errors;
 mod guards;
+mod once;
 mod settings;
 
 #[pyo3::pymodule(name = "_native")]

@@ -1,13 +1,16 @@
 //! Looks into objects that we do not control.
 
+use std::sync::OnceLock;
+
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::PyString;
+
+use crate::once::once;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
-static GETATTR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+static GETATTR: OnceLock<Py<PyAny>> = OnceLock::new();
 
 /// The attribute, unless it is missing or `None`, or raises as httpx's unset `request` does.
 pub fn peek<'py>(
@@ -15,8 +18,9 @@ pub fn peek<'py>(
     name: &Bound<'py, PyString>,
 ) -> PyResult<Option<Object<'py>>> {
     let py = object.py();
+    let getattr = once(&GETATTR, || py.import("builtins")?.getattr("getattr").map(Bound::unbind))?;
     // With a default, `getattr` builds no AttributeError. The stable ABI has no such call until 3.13.
-    let found = GETATTR.import(py, "builtins", "getattr")?.call1((object, name, py.None()));
+    let found = getattr.bind(py).call1((object, name, py.None()));
     Ok(quietly(py, found)?.filter(|found| !found.is_none()))
 }
 

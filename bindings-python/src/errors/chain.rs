@@ -3,7 +3,6 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use pyo3::exceptions::{PyBaseExceptionGroup, PyException};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use relance::http::Statuses;
@@ -13,6 +12,7 @@ use super::attributes::{Object, peek, peek_any, quietly};
 use super::headers::Headers;
 use super::libraries::Libraries;
 use super::report::Report;
+use crate::once::intern;
 
 /// The failure that an error of the user's function amounts to.
 pub fn raised(error: &Object<'_>, attempt: u32, idempotent: bool) -> PyResult<Failure> {

@@ -1,10 +1,10 @@
 use std::borrow::Cow;
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
 
 use super::attributes::{Object, peek, quietly};
+use crate::once::intern;
 
 /// The headers of any library's request or response.
 #[derive(Default)]

@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyException, PyRuntimeError};
-use pyo3::intern;
+use pyo3::panic::PanicException;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyType};
+use pyo3::types::{PyDict, PyTuple, PyType};
 use relance::machine::{Class, Facts};
 
 use super::attributes::{Object, quietly};
 use super::report::{Report, named};
+use crate::once::intern;
 
 /// One error that is raised again and again collects frames without end.
 const LONGEST_TRACEBACK: usize = 256;
@@ -48,6 +49,8 @@ pub fn learn(py: Python<'_>, classes: Vec<ClassRow>, frames: Vec<FrameRow>) -> P
         list(libraries.frames.bind(py), &package, &functions, reader.bind(py))?;
     }
     LIBRARIES.get_or_init(|| libraries);
+    // PyO3 would make this on meeting its first exception, under a lock that a fork can inherit.
+    py.get_type::<PanicException>();
     Ok(())
 }
 
@@ -78,7 +81,8 @@ impl Libraries {
     pub fn class_of<'py>(&self, error: &Object<'py>) -> PyResult<Option<Bound<'py, Known>>> {
         let py = error.py();
         let root = py.get_type::<PyException>();
-        for base in error.get_type().mro().into_iter().take_while(|base| !base.is(&root)) {
+        let bases = error.get_type().getattr(intern!(py, "__mro__"))?.cast_into::<PyTuple>()?;
+        for base in bases.into_iter().take_while(|base| !base.is(&root)) {
             let module = || base.getattr(intern!(py, "__module__"));
             if let Some(known) =
                 look_up(&self.classes, base.cast::<PyType>()?.name()?.as_any(), module)?

@@ -1,6 +1,7 @@
 """Errors that are hard to read, and `classify`."""
 
 import datetime
+import os
 
 import httpx
 import pytest
@@ -119,3 +120,31 @@ def test_classify_that_raises_keeps_the_original():
     with pytest.raises(RuntimeError, match="cannot be read") as caught:
         retry(Flaky(original), classify=broken)()
     assert original in (caught.value.__cause__, caught.value.__context__)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_fork_while_another_thread_reads_its_first_error_leaves_a_working_child():
+    source = """
+import os, signal, sys, threading, time, warnings, relance
+warnings.simplefilter("ignore")
+sys.setswitchinterval(1e-5)
+error = ConnectionResetError()
+error.status, error.headers = 429, 7
+
+def trial():
+    reader, children = threading.Timer(0.002, relance.transient, [error]), []
+    reader.start()
+    while reader.is_alive() and len(children) < 30:
+        if (child := os.fork()) == 0:
+            signal.alarm(10)
+            os._exit(not relance.transient(error))
+        children.append(child)
+    return any([os.waitpid(child, 0)[1] for child in children])
+
+for _ in range(20):
+    if (child := os.fork()) == 0:
+        os._exit(trial())
+    assert os.waitpid(child, 0)[1] == 0
+print("done")
+"""
+    assert python(source) == "done"

@@ -31,6 +31,14 @@ def test_server_that_is_not_ready_is_retried_even_for_a_script(connect, reason, 
     assert reason(connect().eval, f"return redis.error_reply('{code} later')", 0) == "attempts"
 
 
+def test_pipeline_that_was_partly_turned_down_is_sent_once(connect, reason):
+    def add():
+        pipeline = connect().pipeline(transaction=False).incr("count")
+        pipeline.eval("return redis.error_reply('READONLY replica')", 0).execute()
+
+    assert (reason(add), connect().get("count")) == ("not_idempotent", b"1")
+
+
 def test_mistakes_are_permanent(connect, reason):
     connect().set("text", "a")
     assert reason(connect().lpush, "text", 1, on=None) == "permanent"

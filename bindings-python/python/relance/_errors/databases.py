@@ -10,7 +10,14 @@ if TYPE_CHECKING:
 
 #: libpq gives no SQLSTATE for a connection that failed, only the server's words.
 _PSYCOPG_CONNECTING = ("connection failed", "connection is bad", "failed to resolve host")
-_PSYCOPG_REJECTED = ("authentication", "password", "does not exist", "pg_hba.conf", "certificate")
+_PSYCOPG_REJECTED = (
+    "authentication failed",
+    "no password supplied",
+    "does not exist",
+    "no pg_hba.conf entry",
+    "certificate verify failed",
+    "does not match host name",
+)
 #: Each is raised before anything is sent.
 _CLOSED = ("connection is closed", "connection is lost", "connection has been released")
 _MONGO_LABELS = ("UnknownTransactionCommitResult", "TransientTransactionError")
@@ -85,6 +92,11 @@ def redis_connection(error: BaseException, facts: Facts) -> None:
         facts.link("Connecting")
     else:
         facts.link("TimedOut" if type(error).__name__ == "TimeoutError" else "Interrupted")
+
+
+def redis_busy(error: BaseException, facts: Facts) -> None:
+    """The other commands of a pipeline may have run."""
+    facts.link("Interrupted" if str(error).startswith("Command # ") else "NotSent")
 
 
 def redis_reply(error: BaseException, facts: Facts) -> None:

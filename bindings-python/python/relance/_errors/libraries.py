@@ -126,8 +126,9 @@ _CLASSES: dict[str, Classes] = {
         "Permanent": "ConfigurationError InvalidName InvalidOperation DocumentTooLarge",
     },
     "redis valkey": {
-        "NotSent": "BusyLoadingError ClusterDownError TryAgainError ReadOnlyError"
-        " MaxConnectionsError",
+        "NotSent": "MaxConnectionsError",
+        ("Unknown", databases.redis_busy): "BusyLoadingError ClusterDownError TryAgainError"
+        " ReadOnlyError",
         "Permanent": "AuthenticationError AuthorizationError DataError",
         ("Unknown", databases.redis_connection): "ConnectionError TimeoutError",
         ("Unknown", databases.redis_reply): "ResponseError",
