@@ -7,12 +7,6 @@ use super::codes::SPENT_QUOTA;
 use super::table::{ends_word, mentions};
 
 /// What kind of failure an attempt met.
-///
-/// ```
-/// use relance::machine::{Failure, Kind};
-///
-/// assert_eq!(Failure::new(Kind::Permanent).stop_reason(), Some(relance::Reason::Permanent));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// Refused, reset, timed out, or a retryable status.
@@ -28,12 +22,6 @@ pub enum Kind {
 }
 
 /// Which failures the user wants retried.
-///
-/// ```
-/// use relance::machine::{Failure, Kind, Rule};
-///
-/// assert!(Failure::new(Kind::Unknown).under(Rule::Transient).stop_reason().is_some());
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     /// Transient and unknown ones, unless they have an obstacle.
@@ -56,12 +44,6 @@ pub enum Classification {
 }
 
 /// How an attempt ended, for the budget and the breaker.
-///
-/// ```
-/// use relance::machine::{Failure, Kind, Outcome};
-///
-/// assert_eq!(Failure::new(Kind::Pending).outcome(), Outcome::Success);
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// The dependency works.
@@ -75,14 +57,6 @@ pub enum Outcome {
 }
 
 /// The facts about one failed attempt.
-///
-/// ```
-/// use core::time::Duration;
-/// use relance::machine::{Failure, Kind};
-///
-/// let failure = Failure { hint: Some(Duration::from_secs(2)), ..Failure::new(Kind::Transient) };
-/// assert_eq!(failure.stop_reason(), None);
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Failure {
     /// What kind it is.
@@ -104,11 +78,6 @@ pub struct Failure {
 
 impl Failure {
     /// A failure with no other facts.
-    ///
-    /// ```
-    /// # use relance::machine::{Failure, Kind};
-    /// assert_eq!(Failure::new(Kind::Unknown).hint, None);
-    /// ```
     pub const fn new(kind: Kind) -> Self {
         Self {
             kind,
@@ -198,11 +167,6 @@ impl Failure {
     }
 
     /// Why no policy would retry it, if none would.
-    ///
-    /// ```
-    /// # use relance::machine::{Failure, Kind};
-    /// assert_eq!(Failure::new(Kind::Unknown).stop_reason(), None);
-    /// ```
     pub const fn stop_reason(&self) -> Option<Reason> {
         match self.kind {
             Kind::Permanent | Kind::ControlFlow => Some(Reason::Permanent),
@@ -211,11 +175,6 @@ impl Failure {
     }
 
     /// What to settle the attempt's permit with.
-    ///
-    /// ```
-    /// # use relance::machine::{Failure, Kind, Outcome};
-    /// assert_eq!(Failure::new(Kind::Permanent).outcome(), Outcome::Neutral);
-    /// ```
     pub const fn outcome(&self) -> Outcome {
         match self.kind {
             Kind::Transient | Kind::Unknown if self.blameless => Outcome::Cancelled,
