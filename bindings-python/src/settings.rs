@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
 use relance::machine::{Naming, RateLimitState, Setting, Value, unknown_setting};
 use relance::{SettingError, http};
+
+use crate::once::intern;
 
 fn number(object: &Bound<'_, PyAny>) -> Option<f64> {
     if object.is_instance_of::<PyBool>() {

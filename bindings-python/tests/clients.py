@@ -47,7 +47,10 @@ class Run:
         self.auth = self.auth and tuple(self.auth)
         self.options = {
             "retry": Policy.from_dict(
-                self.policy, idempotent=self.idempotent, on_retry=self.on_retry
+                self.policy,
+                idempotent=self.idempotent,
+                on_retry=self.on_retry,
+                on=None if self.predicate is None else lambda _: self.predicate,
             ),
             "idempotency_key": self.idempotency_key,
             "statuses": self.statuses,

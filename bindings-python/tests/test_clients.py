@@ -293,7 +293,7 @@ def test_aiohttp_total_timeout_is_a_deadline(server):
     assert asyncio.run(main()) == "deadline"
 
 
-def test_aiohttp_keeps_retrying_beside_the_users_middlewares(server):
+def test_aiohttp_middlewares_see_each_attempt(server):
     script, seen = server.script(503, 200, cycle=True), []
 
     async def watch(request, handler):
@@ -307,7 +307,7 @@ def test_aiohttp_keeps_retrying_beside_the_users_middlewares(server):
             await session.get(script.url, middlewares=[watch, watch])
 
     asyncio.run(main())
-    assert seen == [200] * 3
+    assert seen == [503, 200, 503, 503, 200, 200]
 
 
 def test_retry_around_an_aiohttp_session_repeats_no_post_and_does_not_multiply(

@@ -97,6 +97,27 @@ def test_context_manager_retries_its_setup_only():
     assert (connection, connect.calls) == ("connection", 2)
 
 
+def test_retry_above_a_context_manager_retries_entering_it(loop):
+    connect = Flaky(OSError, "first", OSError, "second")
+
+    @retry
+    @contextlib.contextmanager
+    def connected():
+        yield connect()
+
+    @retry
+    @contextlib.asynccontextmanager
+    async def connected_async():
+        yield connect()
+
+    async def main():
+        with connected() as first:
+            async with connected_async() as second:
+                return first, second
+
+    assert loop.run(main) == ("first", "second")
+
+
 def test_async_generator_is_retried_until_its_first_item(loop):
     connect, log = Flaky(OSError, None), []
 

@@ -11,11 +11,17 @@ import httpx2
 import pytest
 import requests
 
+from relance._http import library_options
+
 
 @pytest.mark.parametrize("library", [httpx, httpx2])
 def test_httpx_sends_each_hop_through_one_method(library):
     for client in (library.Client, library.AsyncClient):
         assert list(inspect.signature(client._send_single_request).parameters)[1:] == ["request"]
+        assert list(inspect.signature(client._send_handling_auth).parameters)[1:3] == [
+            "request",
+            "auth",
+        ]
         assert "self._send_single_request(" in inspect.getsource(client._send_handling_redirects)
         assert list(inspect.signature(client.send).parameters)[1:] == [
             "request",
@@ -59,6 +65,22 @@ def test_aiohttp_has_a_switch_for_its_own_resend():
     assert {"middlewares", "timeout"} <= set(
         inspect.signature(aiohttp.ClientSession._request).parameters
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "client"),
+    [
+        (library_options.HttpxOptions, httpx.Client),
+        (library_options.HttpxOptions, httpx2.AsyncClient),
+        (library_options.AdapterOptions, requests.adapters.HTTPAdapter),
+        (library_options.AiohttpOptions, aiohttp.ClientSession),
+    ],
+)
+def test_type_checkers_know_every_option_of_the_library(options, client):
+    known = options.__optional_keys__ - library_options.ClientOptions.__optional_keys__
+    assert known == inspect.signature(client).parameters.keys() - {"base_url"} | known & {
+        "base_url"
+    }
 
 
 def test_aiohttp_payloads_show_their_source():

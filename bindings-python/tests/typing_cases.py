@@ -84,3 +84,8 @@ def mistakes_are_flagged() -> None:
     relance.Policy(atempts=3)  # type: ignore[call-arg]
     relance.retry(jitter="some")  # type: ignore[call-overload]
     relance.httpx.Client(retry=3)  # type: ignore[arg-type]
+    relance.httpx.Client(base_ur="")  # type: ignore[call-arg]
+    relance.httpx2.AsyncClient(http2="yes")  # type: ignore[arg-type]
+    relance.aiohttp.ClientSession(header={})  # type: ignore[call-arg]
+    relance.requests.Adapter(pool_size=1)  # type: ignore[call-arg]
+    relance.requests.Session().override(attempts="3")  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBool, PyFloat, PyString};
-use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 use relance::machine::{
     self, Action, Count, Ending, Event, Failure, Input, Kind, Level, Report, Request, Start,
 };
@@ -19,6 +19,7 @@ use super::nesting::{self, Plain, plain};
 use super::outcomes::{is_coroutine, stands_alone};
 use super::place::{Bell, Place};
 use crate::errors::{self, Headers};
+use crate::once::intern;
 use crate::{clock, settings};
 
 /// `True` or a [`Limit`] to make an attempt, seconds to sleep, the name of the method to call,

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from typing import Any, ParamSpec, Self, TypeVar, Unpack, overload
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, ParamSpec, Self, TypeVar, Unpack, cast, overload
 
 from .._observe.records import Stats
 from .._settings.functions import ASYNC_GENERATOR, COROUTINE, GENERATOR, shape
@@ -15,6 +16,10 @@ from .wrap import awaited, plain
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _F = TypeVar("_F", bound=Callable[..., Any])
+_MANAGERS: dict[str, Any] = {
+    "contextmanager.<locals>.helper": contextmanager,
+    "asynccontextmanager.<locals>.helper": asynccontextmanager,
+}
 
 
 def wrap(plan: Plan, function: Any) -> Any:
@@ -37,8 +42,12 @@ def _decorate(plan: Plan, function: Any) -> Any:
             f"retry takes the function to retry, got {function!r}; options are keywords,"
             " and the errors to retry go in on="
         )
+    code = getattr(function, "__code__", None)
+    if (manager := _MANAGERS.get(getattr(code, "co_qualname", ""))) is not None:
+        # Calling it only makes the manager. What can fail is its generator, up to the `yield`.
+        return manager(_decorate(plan, cast("Any", function).__wrapped__))
     # The attributes of a callable object are its state, not metadata.
-    attributes = ("__dict__",) if hasattr(function, "__code__") else ()
+    attributes = ("__dict__",) if code else ()
     return functools.update_wrapper(wrap(plan, function), function, updated=attributes)
 
 
@@ -55,9 +64,11 @@ class Policy:
         self._plan = Plan({}, dict(options))
 
     @classmethod
-    def _from(cls, document: dict[str, Any], options: dict[str, Any]) -> Self:
+    def _from(
+        cls, document: dict[str, Any], options: dict[str, Any], counted_with: Any = None
+    ) -> Self:
         policy = cls.__new__(cls)
-        policy._plan = Plan(document, options)
+        policy._plan = Plan(document, options, counted_with)
         return policy
 
     @classmethod

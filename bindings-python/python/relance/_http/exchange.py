@@ -1,8 +1,8 @@
 """One request to one URL, with its retries. A redirect starts another."""
 
 import uuid
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
 from .._call import awaiting, blocking, hedging, nesting
@@ -13,7 +13,7 @@ from .._observe.records import Event, attach
 from .._observe.report import report
 from .bodies import Replay
 from .held import is_short
-from .rules import Rules
+from .rules import OVERRIDES, Rules
 
 Send = Callable[..., Any]
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
@@ -41,9 +41,13 @@ class Exchange(Call):
     #: The request as it was given, if ours has a key added.
     unkeyed: Any = None
     bodies: list[Replay | None]
+    #: The last response that failed, until the next attempt has dealt with it.
+    failed: Any = None
+    _hooks_error: Exception | None = None
 
     @classmethod
     def of(cls, rules: Rules, send: Send, read: Send | None, request: Any) -> Self:
+        rules = rules.current()
         self = cls(rules.plan, None, nesting.LIMIT.get(), issubclass(cls, AsyncExchange))
         self.rules, self.send, self.read, self.request = rules, send, read, request
         self.bodies = self.keep_bodies()
@@ -112,11 +116,24 @@ class Exchange(Call):
             for found in nesting.inside(subject, self.mark, {}, True):
                 self.note_inner(*found)
 
+    @contextmanager
+    def renewing(self) -> Iterator[None]:
+        """Surrounds the user's hooks and auth, whose error is no failure of the attempt."""
+        try:
+            yield
+        except Exception as error:
+            self._hooks_error = error
+            raise
+
+    def examine(self, is_late: bool = False) -> Any:
+        return self.raise_error() if self.error is self._hooks_error else super().examine(is_late)
+
     def check(self) -> Any:
         response = self.result
         if self.plan.rate_limit:
             self.read_quotas(response.headers)
         if (status := self.status_of(response)) >= FIRST_ERROR_STATUS:
+            self.failed = response
             self.note_inner_calls(response)
             return self.fail_with_status(status, response.headers, self.rules.statuses)
         if self.unkeyed is not None and self.read is None:
@@ -152,7 +169,11 @@ class Exchange(Call):
         return self.result if self.error is None else self.error
 
     def outcome(self) -> Any:
-        return self.result if self.error is None else super().outcome()
+        if self.error is not None:
+            return super().outcome()
+        if self.plan.fallback is None or self.info()[1] == "permanent":
+            return self.result
+        return self.plan.fallback(self.status_error(self.result))
 
 
 class BlockingExchange(Exchange):
@@ -183,15 +204,16 @@ class BlockingExchange(Exchange):
         return response
 
     def complete(self, step: Any) -> Any:
+        self.plan.require_blocking()  # A transport serves clients of both kinds.
+        response = None
         try:
-            response = blocking.drive(self, step, self.send_once, (), {})
-            if response is self.result and self.read and (left := self.time_left()) is not None:
+            given = blocking.drive(self, step, self.send_once, (), {})
+            if given is self.result and self.read and (left := self.time_left()) is not None:
                 self.hold(left, False)
-        except BaseException:
-            if self.result is not None:
+            return (response := given)
+        finally:
+            if self.result is not None and self.result is not response:
                 self.result.close()
-            raise
-        return response
 
 
 class AsyncExchange(Exchange):
@@ -224,16 +246,15 @@ class AsyncExchange(Exchange):
 
     async def complete(self, step: Any) -> Any:
         self.around = nesting.SCOPE.get()
+        response, drive = None, (hedging if self.plan.hedge else awaiting).drive
         try:
-            response = await (hedging if self.plan.hedge else awaiting).drive(
-                self, step, self.send_once, (), {}
-            )
-            if response is self.result and self.read and (left := self.time_left()) is not None:
+            given = await drive(self, step, self.send_once, (), {})
+            if given is self.result and self.read and (left := self.time_left()) is not None:
                 await self.hold(left, False)
-        except BaseException:
-            await self.discard(self.result)
-            raise
-        return response
+            return (response := given)
+        finally:
+            if self.result is not response:
+                await self.discard(self.result)
 
 
 def relay(
@@ -245,7 +266,12 @@ def relay(
     body_is_bytes: bool,
 ) -> Any:
     """Sends `request`. A first attempt that succeeds makes no Exchange, if the body needs none."""
-    if not (body_is_bytes and rules.quick) or state.inject or nesting.LIMIT.get():
+    if (
+        not (body_is_bytes and rules.quick)
+        or state.inject
+        or nesting.LIMIT.get()
+        or OVERRIDES.get()
+    ):
         return kind.of(rules, send, read, request).complete("start")
     mark = state.mark
     try:
@@ -271,7 +297,12 @@ async def relay_async(
     request: Any,
     body_is_bytes: bool,
 ) -> Any:
-    if not (body_is_bytes and rules.quick) or state.inject or nesting.LIMIT.get():
+    if (
+        not (body_is_bytes and rules.quick)
+        or state.inject
+        or nesting.LIMIT.get()
+        or OVERRIDES.get()
+    ):
         return await kind.of(rules, send, read, request).complete("start")
     mark = state.mark
     try:

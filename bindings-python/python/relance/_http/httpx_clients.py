@@ -2,49 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
-from .._call.policy import Policy
+from .._call import nesting
+from .._call.plan import Plan
 from .exchange import relay, relay_async
 from .httpcore import carefully
-from .httpx_exchange import Async, Blocking, read, read_async
-from .rules import Rules
+from .httpx_exchange import Async, Blocking, copy_of, read, read_async
+from .httpx_renewal import SENDING, AsyncRenewing, BlockingRenewing
+from .library_options import HttpxOptions
+from .rules import ClientOptions, Retrying, Rules
 
 #: Extensions are all that a redirect takes over from the request before it.
 _BUFFERS = "relance.buffers"
 
 
-class _Retrying:
+class _Retrying(Retrying):
     _library: Any
 
-    def __init__(
-        self,
-        *,
-        retry: Policy | None = None,
-        statuses: Iterable[int] | None = None,
-        idempotency_key: bool = False,
-        budget_key: str | Callable[[Any], object] | None = None,
-        **options: Any,
-    ) -> None:
-        self._rules = Rules(retry, statuses, idempotency_key, budget_key)
+    def __init__(self, **options: Unpack[HttpxOptions]) -> None:
+        self._rules = Rules.taken_from(options)
         self._bytes = self._library.ByteStream
-        self._check()
-        super().__init__(**options)
+        self._check(self._rules.plan)
+        self._look_under(options.get("transport"), *(options.get("mounts") or {}).values())
+        base: Any = super()
+        base.__init__(**options)
 
-    def _check(self) -> None:
-        pass
+    def _look_under(self, *transports: Any) -> None:
+        if any(getattr(getattr(it, "_pool", None), "_retries", 0) for it in transports):
+            self._rules.warn_of_retries("HTTPTransport(retries=)")
 
-    @property
-    def retry(self) -> Policy:
-        return self._rules.policy
+    def _sending(self, request: Any, auth: Any) -> Any:
+        signs = type(auth) not in (self._library.Auth, self._library.BasicAuth)
+        return SENDING.set((self, auth, copy_of(request) if signs else None))
 
 
 class Client(_Retrying):
     """Retries under `_send_single_request`, which leaves proxies, TLS and limits to the library."""
 
-    def _check(self) -> None:
-        self._rules.plan.require_blocking()
+    def _check(self, plan: Plan) -> None:
+        plan.require_blocking()
+
+    def _send_handling_auth(self, request: Any, auth: Any, *args: Any, **options: Any) -> Any:
+        base: Any = super()
+        token = self._sending(request, auth)
+        try:
+            return base._send_handling_auth(request, auth, *args, **options)
+        finally:
+            nesting.reset(token)
 
     def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
         request.extensions[_BUFFERS] = not stream
@@ -55,12 +60,22 @@ class Client(_Retrying):
         base: Any = super()
         buffer = read if request.extensions.get(_BUFFERS) else None
         is_bytes = type(request.stream) is self._bytes
-        return relay(Blocking, self._rules, base._send_single_request, buffer, request, is_bytes)
+        return relay(
+            BlockingRenewing, self._rules, base._send_single_request, buffer, request, is_bytes
+        )
 
 
 class AsyncClient(_Retrying):
-    def _check(self) -> None:
-        self._rules.plan.require_async()
+    def _check(self, plan: Plan) -> None:
+        plan.require_async()
+
+    async def _send_handling_auth(self, request: Any, auth: Any, *args: Any, **options: Any) -> Any:
+        base: Any = super()
+        token = self._sending(request, auth)
+        try:
+            return await base._send_handling_auth(request, auth, *args, **options)
+        finally:
+            nesting.reset(token)
 
     async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
         request.extensions[_BUFFERS] = not stream
@@ -75,29 +90,23 @@ class AsyncClient(_Retrying):
             return carefully(base._send_single_request(request))
 
         buffer = read_async if request.extensions.get(_BUFFERS) else None
-        return await relay_async(Async, self._rules, send, buffer, request, is_bytes)
+        return await relay_async(AsyncRenewing, self._rules, send, buffer, request, is_bytes)
 
 
 class Transport(_Retrying):
-    def __init__(
-        self,
-        inner: Any = None,
-        *,
-        retry: Policy | None = None,
-        statuses: Iterable[int] | None = None,
-        idempotency_key: bool = False,
-        budget_key: str | Callable[[Any], object] | None = None,
-    ) -> None:
-        super().__init__(
-            retry=retry, statuses=statuses, idempotency_key=idempotency_key, budget_key=budget_key
-        )
+    def __init__(self, inner: Any = None, **options: Unpack[ClientOptions]) -> None:
+        self._rules, self._bytes = Rules(**options), self._library.ByteStream
+        self._look_under(inner)
         library = self._library
         if not isinstance(inner, library.BaseTransport | library.AsyncBaseTransport | None):
             raise TypeError(f"inner must be a transport of {library.__name__}, got {inner!r}")
         self._blocking: Any = library.HTTPTransport() if inner is None else inner
         self._async: Any = library.AsyncHTTPTransport() if inner is None else inner
-        if not isinstance(self._async, library.AsyncBaseTransport):
-            self._rules.plan.require_blocking()
+        self._check(self._rules.plan)
+
+    def _check(self, plan: Plan) -> None:
+        if not isinstance(self._async, self._library.AsyncBaseTransport):
+            plan.require_blocking()
 
     def handle_request(self, request: Any) -> Any:
         is_bytes = type(request.stream) is self._bytes

@@ -1,5 +1,6 @@
 """Exchanges over httpx and httpx2, which differ only in the module that holds their classes."""
 
+import asyncio
 import copy
 import functools
 import sys
@@ -22,10 +23,11 @@ def _library(message: Any) -> Any:
     return sys.modules[type(message).__mro__[-2].__module__.partition(".")[0]]
 
 
-def _copy(request: Any) -> Any:
+def copy_of(request: Any) -> Any:
     """`copy.copy` would drop the stream and the extensions."""
     twin = object.__new__(type(request))
     vars(twin).update(vars(request))
+    twin.headers = request.headers.copy()
     return twin
 
 
@@ -39,7 +41,7 @@ def _held_stream(library: Any) -> Any:
     return HeldStream
 
 
-class _Requests(exchange.Exchange):
+class Requests(exchange.Exchange):
     def origin(self) -> str:
         url = self.request.url
         return exchange.origin(url.scheme, url.host, url.port)
@@ -56,14 +58,13 @@ class _Requests(exchange.Exchange):
         return [None]
 
     def own_headers(self) -> Any:
-        self.request = _copy(self.request)
-        self.request.headers = self.request.headers.copy()
+        self.request = copy_of(self.request)
         return self.request.headers
 
     def next_request(self) -> Any:
         if not (parts := self.rewound()):
             return self.request
-        request = _copy(self.request)
+        request = copy_of(self.request)
         if not hasattr(self.stream, "fields"):
             request.stream = type(self.stream)(*parts)
             return request
@@ -113,25 +114,38 @@ class _Requests(exchange.Exchange):
         except (library.DecodingError, library.StreamError):
             return b""
 
-    def outcome(self) -> Any:
-        response = super().outcome()
+    def answered(self, response: Any) -> Any:
         if response is not self.result:
             response.request = self.request  # The fallback's has none.
         return response
+
+    def outcome(self) -> Any:
+        response = super().outcome()
+
+        async def later() -> Any:
+            return self.answered(await response)
+
+        return later() if asyncio.iscoroutine(response) else self.answered(response)
 
     def status_error(self, response: Any) -> Exception:
         response.request = self.request  # A transport's has none yet.
         return super().status_error(response)
 
 
-class Blocking(_Requests, exchange.BlockingExchange):
+class Blocking(Requests, exchange.BlockingExchange):
+    def renewed(self, request: Any) -> Any:
+        return request
+
     def transmit(self) -> Any:
-        request, seconds = self.next_request(), self.time_limit()
-        if seconds is None:
+        request = self.next_request()
+        if self.attempt > 1:
+            with self.renewing():
+                request = self.renewed(request)
+        if (seconds := self.time_limit()) is None:
             return self.send(request)
         own = dict.fromkeys(_PHASES) | request.extensions.get("timeout", {})
         limits = {phase: seconds if it is None else min(it, seconds) for phase, it in own.items()}
-        request = _copy(request)
+        request = copy_of(request)
         request.extensions = {**request.extensions, "timeout": limits}
         response = self.send(request)
         limits.update(own)  # httpcore looks again when it starts on the body.
@@ -152,10 +166,16 @@ class Blocking(_Requests, exchange.BlockingExchange):
             self.swap(held)
 
 
-class Async(_Requests, exchange.AsyncExchange):
+class Async(Requests, exchange.AsyncExchange):
+    async def renewed(self, request: Any) -> Any:
+        return request
+
     async def transmit(self) -> Any:
-        request, seconds = self.next_request(), self.time_limit()
-        with self.timing_out(), loops.within(seconds):
+        request = self.next_request()
+        with self.timing_out(), loops.within(self.time_limit()):
+            if self.attempt > 1:
+                with self.renewing():
+                    request = await self.renewed(request)
             return await carefully(self.send(request))
 
     @contextmanager

@@ -1,8 +1,13 @@
 """A client's retry options, checked."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Self, TypedDict, Unpack
 
+from .._call import nesting
+from .._call.options import Options
 from .._call.plan import Plan
 from .._call.policy import Policy
 from .._guards.guards import Budget
@@ -10,15 +15,28 @@ from .._native import Statuses
 
 #: Of all clients that name none, since a program may make a client for each request.
 _BUDGET = Budget()
+#: What stands in for a client's rules in this thread or task.
+OVERRIDES: ContextVar["dict[Rules, Rules] | None"] = ContextVar("relance.overrides", default=None)
+
+
+class ClientOptions(TypedDict, total=False):
+    retry: Policy | None
+    statuses: Iterable[int] | None
+    idempotency_key: bool
+    budget_key: str | Callable[[Any], object] | None
+
+
+class Overrides(ClientOptions, Options, total=False):
+    pass
 
 
 class Rules:
     def __init__(
         self,
-        retry: Policy | None,
-        statuses: Iterable[int] | None,
-        idempotency_key: bool,
-        budget_key: str | Callable[[Any], object] | None,
+        retry: Policy | None = None,
+        statuses: Iterable[int] | None = None,
+        idempotency_key: bool = False,
+        budget_key: str | Callable[[Any], object] | None = None,
     ) -> None:
         if not isinstance(retry, Policy | None):
             raise TypeError(f"retry must be a relance.Policy, got {retry!r}")
@@ -39,6 +57,60 @@ class Rules:
         self.budget_key = budget_key
         self.quick = self.plan.quick and not idempotency_key
         self.finish = self.plan.engine.finish_http
+        self._has_warned = False
+
+    @classmethod
+    def taken_from(cls, options: Any) -> Self:
+        """Leaves the library's own options."""
+        return cls(**{it: options.pop(it) for it in ClientOptions.__annotations__ if it in options})
+
+    def _given(self) -> tuple[Any, ...]:
+        return self.policy, self._listed, self.idempotency_key, self.budget_key
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rules, (self.policy, self._listed, self.idempotency_key, self.budget_key)
+        return Rules, self._given()
+
+    def current(self) -> "Rules":
+        overrides = OVERRIDES.get()
+        return overrides.get(self, self) if overrides else self
+
+    def changed(self, options: dict[str, Any]) -> "Rules":
+        given = dict(zip(ClientOptions.__annotations__, self._given(), strict=True))
+        given |= {name: options.pop(name) for name in given.keys() & options.keys()}
+        if options:
+            own = (given["retry"] or Policy())._plan
+            given["retry"] = Policy._from(own.document, own.options | options, own.engine)
+        return Rules(**given)
+
+    def warn_of_retries(self, setting: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"{setting} retries under relance's own attempts, and multiplies them; set it to 0,"
+                " and pass retry=relance.Policy(attempts=...) instead",
+                stacklevel=2,
+            )
+
+
+class Retrying:
+    """What all of our clients have."""
+
+    _rules: Rules
+
+    @property
+    def retry(self) -> Policy:
+        return self._rules.policy
+
+    def _check(self, plan: Plan) -> None:
+        """Refuses the options that this kind of client cannot honour."""
+
+    @contextmanager
+    def override(self, **options: Unpack[Overrides]) -> Iterator[None]:
+        """Changes options of the client, or of its policy, for the requests made inside."""
+        changed = self._rules.current().changed(dict(options))
+        self._check(changed.plan)
+        token = OVERRIDES.set({**(OVERRIDES.get() or {}), self._rules: changed})
+        try:
+            yield
+        finally:
+            nesting.reset(token)

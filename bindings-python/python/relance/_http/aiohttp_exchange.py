@@ -1,0 +1,157 @@
+"""Exchanges over aiohttp. They rely on private parts of its requests and payloads."""
+
+import asyncio
+import copy
+import functools
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import aiohttp
+from aiohttp.base_protocol import BaseProtocol
+
+from .._call import loops, nesting
+from .._native import IDEMPOTENCY_KEY
+from .._observe.records import ATTRIBUTE
+from . import cookies, exchange
+from .bodies import Replay, keep
+from .held import CUT, START, Held
+from .rules import Rules
+
+#: When the `ClientTimeout.total` of the request that is being made ends.
+ENDS_AT: ContextVar[float | None] = ContextVar("relance.total")
+
+
+def _payloads(body: Any) -> Iterator[Any]:
+    if isinstance(body, aiohttp.MultipartWriter):
+        for part, _, _ in body:
+            yield from _payloads(part)
+    elif isinstance(body, aiohttp.Payload):
+        yield body
+
+
+def _is_bytes(body: Any) -> bool:
+    return not body or (isinstance(body, aiohttp.BytesPayload) and type(body._value) is bytes)
+
+
+def _mark_error(raise_for_status: Callable[[], None], info: object) -> None:
+    """aiohttp's error does not keep its response, where `retry_info` would look."""
+    try:
+        raise_for_status()
+    except aiohttp.ClientResponseError as error:
+        vars(error)[ATTRIBUTE] = info
+        raise
+
+
+class _Exchange(exchange.AsyncExchange):
+    _start = b""
+    _cookies: frozenset[str] = frozenset()
+
+    async def complete(self, step: Any) -> Any:
+        self._url, self._headers = self.request.url, self.request.headers.copy()
+        if (ends_at := ENDS_AT.get()) is not None:
+            self.end_within(ends_at - time.monotonic())
+        response = await super().complete(step)
+        if response is self.result and self.stake():
+            response.content.on_eof(nesting.stake(self.around, self.stake()))
+        if (info := vars(response).get(ATTRIBUTE)) is not None:
+            own = response.raise_for_status
+            response.raise_for_status = functools.partial(_mark_error, own, info)
+        return response
+
+    def origin(self) -> str:
+        url = self.request.url
+        return exchange.origin(url.scheme, url.host or "", url.port)
+
+    @staticmethod
+    def status_of(response: Any) -> int:
+        return int(response.status)
+
+    def status_error(self, response: Any) -> Exception:
+        """`raise_for_status` would release the response."""
+        error = aiohttp.ClientResponseError(
+            response.request_info,
+            response.history,
+            status=response.status,
+            message=response.reason,
+            headers=response.headers,
+        )
+        vars(error)[ATTRIBUTE] = vars(response).get(ATTRIBUTE)
+        return error
+
+    def keep_bodies(self) -> list[Replay | None]:
+        self.payloads = list(_payloads(self.request.body))
+        known = (aiohttp.BytesPayload, aiohttp.IOBasePayload)
+        for payload in self.payloads:
+            # A payload that was sent before goes back to where it started, not where it is.
+            if getattr(payload, "_start_position", None) is not None:
+                payload._set_or_restore_start_position()
+        return [keep(it._value) if isinstance(it, known) else None for it in self.payloads]
+
+    def own_headers(self) -> Any:
+        return self.request.headers
+
+    def may_send_twice(self) -> bool:
+        return _is_bytes(self.request.body)
+
+    def hide_key(self, response: Any) -> None:
+        self.request.headers.pop(IDEMPOTENCY_KEY, None)
+
+    async def transmit(self) -> Any:
+        request = self.request
+        if self.attempt > 1 and _is_bytes(request.body):
+            # A hedge's original is still using its writer.
+            request = copy.copy(request)
+            vars(request).pop("_ClientRequest__writer", None)
+        elif parts := self.rewound():
+            await self.request.close()  # Its writer may still be sending the last attempt's body.
+            for payload, part in zip(self.payloads, parts, strict=True):
+                payload._value = part
+        if self.attempt > 1:
+            self.renew(request)
+        with loops.within(self.time_limit()):
+            return await self.send(request)
+
+    def renew(self, request: Any) -> None:
+        request.url, request.headers = self._url, self._headers.copy()
+        response, self.failed = self.failed, None
+        if response is not None and (given := response.headers.getall("set-cookie", ())):
+            request.session.cookie_jar.update_cookies_from_headers(given, self._url)
+            self._cookies |= cookies.names_in(given)
+        if self._cookies:
+            stored = request.session.cookie_jar.filter_cookies(self._url)
+            cookies.renew(request.headers, set(self._cookies), stored.output([], "", ";"))
+        self.request = request
+
+    async def hold(self, seconds: float | None, is_cut: bool) -> None:
+        response, held = self.result, Held(is_cut)
+        try:
+            with loops.within(seconds):
+                while chunk := await response.content.readany():
+                    held.add(chunk)
+        except Exception as error:
+            is_ours = is_cut and type(error) is TimeoutError
+            held.error = aiohttp.ClientPayloadError(CUT) if is_ours else error
+        body, loop = b"".join(held.chunks), asyncio.get_running_loop()
+        self._start = body[:START]
+        response.content = aiohttp.StreamReader(BaseProtocol(loop), len(body) + 1, loop=loop)
+        if held.error is None:
+            response.content.feed_data(body)
+            response.content.feed_eof()
+        else:
+            response.content.set_exception(held.error)
+            response.close()
+
+    def body_start(self) -> bytes:
+        return self._start
+
+    async def discard(self, result: Any) -> None:
+        if result is not None:
+            result.close()
+
+
+def relay(rules: Rules, has_middlewares: bool, request: Any, handler: Any) -> Any:
+    """A middleware changes the request that it is given, which a retry must have as it was."""
+    is_quick = _is_bytes(request.body) and not has_middlewares
+    return exchange.relay_async(_Exchange, rules, handler, None, request, is_quick)
