@@ -8,10 +8,15 @@ const [CALLS, WORKERS] = [2000, 64];
 const server = await startFaultServer();
 Object.assign(process.env, { OPENAI_API_KEY: "test", ANTHROPIC_API_KEY: "test" });
 
+const through = (options) => new OpenAI({ fetch: createFetch(options), maxRetries: 0 });
+let runs = 0;
+
+// Each run gets a new client, which has learnt nothing.
 const CLIENTS = {
-  "the SDK's own retries": new OpenAI(),
-  "createFetch() alone": new OpenAI({ fetch: createFetch(), maxRetries: 0 }),
-  "the recipe": (await import("./recipes/models.js")).openai,
+  "the SDK's own retries": () => new OpenAI(),
+  "createFetch()": () => through(),
+  "with idempotent": () => through({ idempotent: true }),
+  "the recipe": async () => (await import(`./recipes/models.js?${runs++}`)).openai,
 };
 
 async function run(client, retryAfter) {
@@ -39,7 +44,9 @@ async function run(client, retryAfter) {
 
 for (const retryAfter of [true, false]) {
   const rows = {};
-  for (const [name, client] of Object.entries(CLIENTS)) rows[name] = await run(client, retryAfter);
+  for (const [name, make] of Object.entries(CLIENTS)) {
+    rows[name] = await run(await make(), retryAfter);
+  }
   console.log(`2% of answers are 500s, and a 429 has ${retryAfter ? "a" : "no"} Retry-After`);
   console.table(rows);
 }

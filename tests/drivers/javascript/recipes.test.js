@@ -1,6 +1,7 @@
 // The transaction and the gRPC call are run with their drivers' tests.
 
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import { retryInfo } from "../relance.js";
 import { clockFor, rejection, startFaultServer } from "./helpers.js";
@@ -14,6 +15,23 @@ const json = (status, body) => ({
   status,
   headers: { "content-type": "application/json" },
   body: JSON.stringify(body),
+});
+
+test("the manual shows the recipes that are tested", () => {
+  const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
+  const manual = read("../../../docs/recipes.md");
+  for (const [language, folder] of [
+    ["js", "recipes/"],
+    ["rust", "../rust/tests/drivers/recipes/"],
+  ]) {
+    const shown = manual
+      .split(`\`\`\`${language}\n`)
+      .slice(1)
+      .map((rest) => rest.split("```")[0]);
+    const files = readdirSync(new URL(folder, import.meta.url));
+    const tested = files.map((file) => read(folder + file).replace("../../relance.js", "relance"));
+    assert.deepEqual(shown.sort(), tested.sort());
+  }
 });
 
 for (const [name, ask] of Object.entries({
