@@ -5,6 +5,7 @@ import os
 
 import httpx
 import pytest
+import trio
 from judged import failure, reason
 
 from helpers import Flaky, python
@@ -67,6 +68,10 @@ def test_group_is_judged_by_its_leaves_also_as_a_cause():
         wrapper = RuntimeError()
         wrapper.__cause__ = ExceptionGroup("", [ExceptionGroup("", leaves)])
         assert transient(wrapper) == transient(wrapper.__cause__) == expected
+
+
+def test_trios_timeout_is_transient():
+    assert transient(trio.TooSlowError())
 
 
 def test_no_verdict_is_remembered_by_class():

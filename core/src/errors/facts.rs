@@ -89,6 +89,7 @@ impl Facts {
             self.connecting |= matches!(class, Class::Connecting | Class::NotSent);
         }
         self.begun = true;
+        self.doubt(class);
     }
 
     /// Notes that it failed while connecting, which a link's traceback may show and its class not.
@@ -111,7 +112,15 @@ impl Facts {
         self.coded(vendor.number(code));
     }
 
+    /// Like an operation, a write in doubt counts on whichever link it is shown.
+    fn doubt(&mut self, class: Class) {
+        if class == Class::InDoubt {
+            self.effect = Some(true);
+        }
+    }
+
     fn coded(&mut self, class: Class) {
+        self.doubt(class);
         if !self.settled {
             self.link.code = self.link.code.or(class);
         }
@@ -198,8 +207,7 @@ impl Facts {
     }
 
     fn obstacle(&self, meaning: Class, idempotent: bool) -> Option<Reason> {
-        let has_effect =
-            meaning == Class::InDoubt || self.effect.unwrap_or(self.request.has_effect);
+        let has_effect = self.effect.unwrap_or(self.request.has_effect);
         let request = Request { has_effect, ..self.request };
         let last_hop_unapplied = matches!(
             meaning,

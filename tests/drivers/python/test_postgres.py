@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from relance import Breaker, Policy, transient
+from relance import Breaker, Policy, retry_info, transient
 
 INSERT = "insert into payments values (1)"
 KILL = "select pg_terminate_backend(pg_backend_pid())"
@@ -128,6 +128,30 @@ def test_lost_commit_is_seen_behind_the_rollback_that_fails_after_it(postgres, a
 
     assert reason(pay, on=None) == "not_idempotent"
     assert amounts() == [1]
+
+
+@pytest.mark.parametrize("driver", [asyncpg, psycopg.AsyncConnection], ids=["asyncpg", "psycopg"])
+def test_commit_that_a_time_limit_cut_off_is_not_repeated(postgres, driver):
+    with_psycopg(
+        postgres.url,
+        "create or replace function slow() returns trigger language plpgsql"
+        " as 'begin perform pg_sleep(3); return null; end'",
+        "create constraint trigger slow after insert on payments initially deferred"
+        " for each row execute function slow()",
+    )
+
+    async def pay(connection):
+        async with connection.transaction():
+            await connection.execute(INSERT)
+
+    async def main():
+        connection = await driver.connect(postgres.url)
+        with pytest.raises(TimeoutError) as caught:
+            await Policy(attempt_timeout=1)(pay)(connection)
+        await connection.close()
+        return retry_info(caught.value).reason
+
+    assert asyncio.run(main()) == "not_idempotent"
 
 
 @each

@@ -121,6 +121,12 @@ def _commit(_: BaseException, facts: Facts, variables: _Variables) -> None:
     facts.operation("Statement", "COMMIT")
 
 
+def _psycopg_leave(error: BaseException, facts: Facts, variables: _Variables) -> None:
+    """A block that ends without an error commits."""
+    if variables["exc_type"] is None:
+        _commit(error, facts, variables)
+
+
 def _psycopg_execute(_: BaseException, facts: Facts, variables: _Variables) -> None:
     connection = variables["self"].connection
     is_autocommit = connection.autocommit and not connection._num_transactions
@@ -159,7 +165,8 @@ _MONGO_WRITES = "insert_one insert_many update_one update_many bulk_write find_o
 
 FRAMES: list[_FrameRow] = [
     ("asyncpg", "execute _execute _executemany", _asyncpg_execute),
-    ("psycopg", "commit _commit_gen", _commit),
+    ("psycopg", "commit", _commit),
+    ("psycopg", "__exit__ __aexit__", _psycopg_leave),
     ("psycopg", "execute executemany", _psycopg_execute),
     ("pymongo", _MONGO_WRITES, _mongo_write),
     ("pymysql", "commit", _commit),

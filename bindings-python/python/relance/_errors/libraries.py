@@ -40,6 +40,7 @@ _CLASSES: dict[str, Classes] = {
         " ReferenceError StopAsyncIteration StopIteration SyntaxError TypeError",
         ("Unknown", network.system): "OSError",
     },
+    "trio": {"TimedOut": "TooSlowError"},
     "socket": {"NotSent": "gaierror"},
     "ssl": {
         "Interrupted": "SSLEOFError SSLSyscallError SSLZeroReturnError",
