@@ -113,6 +113,7 @@ fn backoff_function_is_capped_and_not_asked_after_the_last_attempt() {
     let listed = |attempt| [ms(7), ms(3), Duration::MAX][attempt as usize - 1];
     policy.retry(down).backoff(listed).sleep(|delay| sleeps.push(delay)).call().unwrap_err();
     assert_eq!(sleeps, [ms(7), ms(3), ms(100)]);
+    assert!(policy.schedule_with(1, listed).eq(sleeps));
 }
 
 #[test]

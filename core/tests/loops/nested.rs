@@ -176,3 +176,17 @@ async fn call_that_outlives_the_attempt_that_began_it_loses_that_limit() {
     outer.retry(impatient).when(|_| false).await.unwrap_err();
     assert_eq!(shared.await, Err(4));
 }
+
+#[test]
+fn other_task_that_a_blocking_attempt_happens_to_run_is_not_inside_it() {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    let neighbour = runtime.spawn(async {
+        let policy = exact().delay(ms(60_000)).max_delay(ms(60_000)).build().unwrap();
+        policy.retry(|| ready(down())).await
+    });
+    let outer = exact().attempts(2).attempt_timeout(ms(10_000)).build().unwrap();
+    let wait = || runtime.block_on(async { sleep(ms(600_000)).map(|()| down()).await });
+    assert_eq!(outer.retry(wait).call().unwrap_err().attempts(), 2);
+    assert_eq!(runtime.block_on(neighbour).unwrap().unwrap_err().attempts(), 4);
+}

@@ -55,3 +55,9 @@ test("failures are retried after real waits, and no timer is left", async () => 
 test("hung attempts time out", async () => {
   await assert.rejects(load("b/hang", 100), /gave up after 4 attempts \(attempts\): timed out/);
 });
+
+test("a hedge overtakes a hung request, and the next call waits for its turn", async () => {
+  const outcome = await page.evaluate(() => globalThis.example.race("/s/c/hang,200"));
+  assert.equal(outcome, "1 hedge won, waited for a turn: true");
+  assert.equal(await page.evaluate(() => globalThis.timers.size), 0);
+});

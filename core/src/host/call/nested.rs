@@ -20,19 +20,41 @@ std::thread_local! {
     static MARKS: RefCell<Marks> = const { RefCell::new(Marks::NONE) };
 }
 
+/// An attempt that runs an executor also runs other tasks, which are not inside it.
+#[derive(Clone, Copy, PartialEq)]
+struct Task(#[cfg(feature = "tokio")] Option<tokio::task::Id>);
+
+impl Task {
+    #[inline]
+    fn current() -> Self {
+        Self(
+            #[cfg(feature = "tokio")]
+            tokio::task::try_id(),
+        )
+    }
+}
+
 /// The end of an attempt's time.
 #[derive(Clone, Copy)]
 pub(crate) struct Limit {
     pub at: Duration,
-    pub clock: &'static str,
     /// The attempt is dropped then, as a blocking one cannot be.
     pub is_enforced: bool,
+    clock: &'static str,
+    task: Task,
+}
+
+impl Limit {
+    #[inline]
+    pub fn new(at: Duration, timer: &impl Timer, is_enforced: bool) -> Self {
+        Self { at, is_enforced, clock: timer.clock(), task: Task::current() }
+    }
 }
 
 /// The limit of the attempt that is running, if `timer` can tell when that is.
 #[inline]
 pub(super) fn limit(timer: &impl Timer) -> Option<Limit> {
-    LIMIT.get().filter(|limit| limit.clock == timer.clock())
+    LIMIT.get().filter(|limit| limit.clock == timer.clock() && limit.task == Task::current())
 }
 
 #[inline]
@@ -42,6 +64,7 @@ pub(super) fn has_limit() -> bool {
 
 struct Mark {
     number: u64,
+    task: Task,
     report: Report,
     /// An index into [`TIES`].
     tie: AtomicU8,
@@ -63,7 +86,8 @@ impl Claim {
     pub fn new(report: Option<Report>) -> Self {
         Self(report.map(|report| {
             let number = MARKS_LEFT.replace(MARKS_LEFT.get() + 1);
-            let mark = Arc::new(Mark { number, report, tie: AtomicU8::new(0) });
+            let mark =
+                Arc::new(Mark { number, task: Task::current(), report, tie: AtomicU8::new(0) });
             // This fails only while the thread ends.
             let _ = MARKS.try_with(|marks| marks.borrow_mut().push(mark.clone()));
             mark
@@ -144,7 +168,9 @@ impl Marks {
             let _ = MARKS.try_with(|marks| {
                 let all = &mut marks.borrow_mut().0;
                 let first = all.partition_point(|mark| mark.number < watch.0);
-                all.drain(first..).for_each(|mark| self.push(mark));
+                all.drain(first..)
+                    .filter(|mark| mark.task == Task::current())
+                    .for_each(|mark| self.push(mark));
             });
         }
     }

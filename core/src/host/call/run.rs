@@ -65,6 +65,10 @@ impl<S: Timer> Machine<'_, S> {
     #[inline]
     fn step(&mut self, input: Input, quotas: Option<&Quotas>) -> Action {
         self.platform.read = None;
+        // Compiled for no guards, a step is a quarter shorter.
+        if !self.platform.policy.has_guard() {
+            return self.call.step(input, &self.settings, &mut (), &mut self.platform);
+        }
         let Platform { policy, keys, .. } = self.platform;
         let mut guards = policy.guards(&keys, &self.costs, quotas, self.waker.as_ref());
         self.call.step(input, &self.settings, &mut guards, &mut self.platform)
@@ -148,7 +152,7 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
         let timeout =
             timeout.filter(|_| !is_cut_outside || self.machine.settings.has_time_limit())?;
         let platform = &mut self.machine.platform;
-        Some(Limit { at: platform.now() + timeout, clock: platform.timer.clock(), is_enforced })
+        Some(Limit::new(platform.now() + timeout, &platform.timer, is_enforced))
     }
 
     pub(super) fn time_left(&self) -> Option<Duration> {

@@ -7,9 +7,13 @@ use crate::machine::{Report, Tie};
 #[derive(Clone, Copy)]
 pub(crate) struct Limit {
     pub at: Duration,
-    #[expect(dead_code)]
-    pub clock: &'static str,
     pub is_enforced: bool,
+}
+
+impl Limit {
+    pub fn new<S>(at: Duration, _: &S, is_enforced: bool) -> Self {
+        Self { at, is_enforced }
+    }
 }
 
 pub(super) fn limit<S>(_: &S) -> Option<Limit> {

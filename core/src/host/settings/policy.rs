@@ -86,6 +86,15 @@ impl Policy {
     pub fn schedule(&self, seed: u64) -> impl Iterator<Item = Duration> + use<> {
         machine::schedule(self.settings, seed)
     }
+
+    /// Like [`schedule`](Self::schedule), for a call with this [`backoff`](crate::Retry::backoff).
+    pub fn schedule_with<F: FnMut(u32) -> Duration>(
+        &self,
+        seed: u64,
+        mut backoff: F,
+    ) -> impl Iterator<Item = Duration> + use<F> {
+        machine::schedule_with(self.settings, seed, move |attempt| Some(Some(backoff(attempt))))
+    }
 }
 
 impl Default for Policy {

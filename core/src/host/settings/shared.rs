@@ -45,6 +45,11 @@ impl Policy {
         self.counters.add(count, amount);
     }
 
+    #[inline]
+    pub(crate) fn has_guard(&self) -> bool {
+        self.attachments.budget.is_some() || self.attachments.guard_first_attempts()
+    }
+
     /// Whether a plain first attempt's success would refill the budget, or use up a turn.
     #[inline]
     pub(crate) fn wants_success(&self, keys: Keys) -> bool {

@@ -24,6 +24,10 @@ impl Policy {
 
     pub(crate) fn count(&self, _: Count, _: u64) {}
 
+    pub(crate) fn has_guard(&self) -> bool {
+        false
+    }
+
     pub(crate) fn wants_success(&self, _: Keys) -> bool {
         false
     }

@@ -72,6 +72,18 @@ async fn blank_key_is_replaced() {
     assert_eq!(request.header("Idempotency-Key", " ").send().await.unwrap().status(), 200);
 }
 
+#[tokio::test]
+async fn sdks_own_retry_is_sent_once() {
+    for (count, sent) in [("0", 4), ("1", 1)] {
+        let script = serve(json!([{ "status": 503 }]));
+        let request = client(isolated()).get(&script.url).header("x-stainless-retry-count", count);
+        assert_eq!(
+            (reason(&request.send().await.unwrap()), arrivals(&script)),
+            (Reason::Attempts, sent)
+        );
+    }
+}
+
 #[derive(Default)]
 struct Signer(AtomicU32);
 

@@ -91,6 +91,9 @@ fn options(call: &Call, judge: &Judge) -> HttpRetry {
         .on_give_up(move |event| {
             give_ups.lock().unwrap().reason = event.reason.map(|reason| reason.to_string());
         });
+    if let Some(answer) = call.predicate {
+        retry = retry.when(move |_| answer);
+    }
     if let Some(statuses) = &call.statuses {
         retry = retry.statuses(statuses.iter().copied()).unwrap();
     }

@@ -1,7 +1,6 @@
-//! Tasks share one client against 503s with small, large, late and stalled bodies, and cancel some
+//! Tasks share one client, with every guard, against 503s with small, large, late and stalled bodies, and cancel some
 //! of their calls.
 
-use std::future::Future;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,7 +9,7 @@ use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use relance::{Breaker, Budget, Bulkhead, HttpRetry};
+use relance::{Breaker, Budget, Bulkhead, Hedge, HttpRetry, RateLimit};
 use relance_examples::server;
 use serde_json::json;
 use tokio::runtime::Handle;
@@ -21,19 +20,21 @@ use crate::{client_builder, eventually, quick};
 
 const TASKS: u64 = 16;
 const CALLS: usize = 40;
-const CAPACITY: u32 = 1000;
+const SECOND: Duration = Duration::from_secs(1);
 
 /// `connect` makes a function that sends a request, and reads the body of a success.
-async fn soak<Send_, Sent>(seed: u64, is_http2: bool, connect: impl FnOnce(HttpRetry) -> Send_)
+async fn soak<Sender, Sent>(seed: u64, is_http2: bool, connect: impl FnOnce(HttpRetry) -> Sender)
 where
-    Send_: Fn(http::Method, String) -> Sent + Clone + Send + 'static,
+    Sender: Fn(http::Method, String) -> Sent + Clone + Send + 'static,
     Sent: Future<Output = Result<u16, BoxError>> + Send,
 {
     let script = server().script(json!({ "soak": seed })).unwrap();
-    let (budget, bulkhead) = (Budget::new(CAPACITY).unwrap(), Bulkhead::new(TASKS as u32).unwrap());
+    let (bulkhead, limit) =
+        (Bulkhead::with_queue(8, 100).unwrap(), RateLimit::new(2000, SECOND).unwrap());
     let breaker = Breaker::builder().consecutive_failures(500).build().unwrap();
-    let policy = quick().budget(budget.clone()).bulkhead(bulkhead.clone()).breaker(breaker);
-    let policy = policy.build().unwrap();
+    let policy =
+        quick().budget(Budget::new(1000).unwrap()).breaker(breaker).bulkhead(bulkhead.clone());
+    let policy = policy.rate_limit(limit.clone()).hedge(Hedge::default()).build().unwrap();
     let send = connect(HttpRetry::new(policy.clone()));
 
     let task = |number| {
@@ -49,7 +50,7 @@ where
                     Err(_) => assert!(patience < 60_000, "a call hung"),
                 }
                 let healthy = send(http::Method::POST, format!("{url}/healthy"));
-                assert_eq!(timeout(Duration::from_secs(20), healthy).await.unwrap().unwrap(), 200);
+                assert_eq!(timeout(20 * SECOND, healthy).await.unwrap().unwrap(), 200);
             }
         })
     };
@@ -60,7 +61,7 @@ where
     let record = || server().record(&script.id).unwrap();
     assert!(policy.stats().retries > 50, "{:?}", policy.stats());
     assert_eq!(record().http2_arrivals, if is_http2 { record().arrivals } else { 0 });
-    assert_eq!(bulkhead.in_flight(), 0);
+    assert_eq!((bulkhead.in_flight(), bulkhead.waiting(), limit.waiting()), (0, 0, 0));
     eventually("no request is open", || record().open_requests == 0).await;
     drop(send);
     eventually("no socket is open", || record().open_sockets == 0).await;

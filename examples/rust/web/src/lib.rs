@@ -41,14 +41,14 @@ pub async fn load(url: &str, attempt_timeout_ms: u32) -> Result<String, JsError>
     Ok(format!("status {status} after {retries} retries, breaker {circuit}"))
 }
 
-/// Gets `url` twice in turn, copying a request that is slow, and says how that went.
+/// Gets `url` three times in turn, copying a request that is slow, and says how that went.
 #[wasm_bindgen]
 pub async fn race(url: &str) -> Result<String, JsError> {
     let policy = Policy::builder()
         .hedge(Hedge::after(Duration::from_millis(500))?)
         .rate_limit(RateLimit::new(5, Duration::from_secs(1))?)
         .build()?;
-    for _ in 0..2 {
+    for _ in 0..3 {
         policy.retry(|| get(url)).await?;
     }
     let stats = policy.stats();
