@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use rand::SeedableRng;
 
-use super::notice::Notice;
+use super::notice::{Notice, Outage};
 use super::wire::{Command, Reply, Report, View};
 use crate::settings::{Random, draw};
 use crate::time::{MILLISECOND, Nanos, duration, nanos};
@@ -91,8 +91,8 @@ impl<R: Role> Member<R> {
         Self { role, id, serial: 0, stage, holding: 0, told: 0 }
     }
 
-    /// What to do now.
-    pub fn poll(&mut self, guard: &mut R::Guard, now: Duration) -> Step {
+    /// What to do now. All members of one store in this process share `outage`.
+    pub fn poll(&mut self, guard: &mut R::Guard, outage: &mut Outage, now: Duration) -> Step {
         let now = nanos(now);
         if let Stage::Asking { looks, look_at, .. } = &mut self.stage {
             if now >= *look_at {
@@ -102,8 +102,10 @@ impl<R: Role> Member<R> {
                 self.lose(guard, now);
             }
         }
-        if let Some(notice) = self.next_notice() {
-            return Step::Log(notice);
+        while let Some(notice) = self.next_notice() {
+            if outage.admits(notice) {
+                return Step::Log(notice);
+            }
         }
         match self.stage {
             Stage::Asking { look_at, .. } => Step::Wait(duration(look_at - now)),
@@ -141,6 +143,14 @@ impl<R: Role> Member<R> {
             }
             None if with_script => self.lose(guard, now),
             None => self.stage = Stage::Repeating(report),
+        }
+    }
+
+    /// It will not be polled again. The guard goes on as if the store were lost.
+    pub fn leave(&mut self, guard: &mut R::Guard, outage: &mut Outage, now: Duration) {
+        self.role.go_alone(guard, None, nanos(now));
+        if core::mem::take(&mut self.told) & Notice::Lost.bit() != 0 {
+            outage.admits(Notice::Back);
         }
     }
 

@@ -10,14 +10,15 @@
 //!
 //! ```
 //! use core::time::Duration;
-//! use relance::fleet::{Member, Notice, Opening, Step};
+//! use relance::fleet::{Member, Notice, Opening, Outage, Step};
 //! use relance::machine::{BreakerSettings, BreakerState};
 //!
 //! let (mut breaker, now) = (BreakerState::new(BreakerSettings::DEFAULT, 1)?, Duration::ZERO);
 //! let mut member = Member::<Opening>::new(&mut breaker, 7, now);
-//! assert!(matches!(member.poll(&mut breaker, now), Step::Send(_)));
+//! let mut outage = Outage::default();
+//! assert!(matches!(member.poll(&mut breaker, &mut outage, now), Step::Send(_)));
 //! member.hear(&mut breaker, &[], now); // The client raised an error.
-//! assert_eq!(member.poll(&mut breaker, now), Step::Log(Notice::Lost));
+//! assert_eq!(member.poll(&mut breaker, &mut outage, now), Step::Log(Notice::Lost));
 //! # Ok::<(), relance::SettingError>(())
 //! ```
 
@@ -36,4 +37,4 @@ pub use member::{Member, Role, Step};
 pub use notice::{Notice, Outage};
 pub use opening::Opening;
 pub use quota::Quota;
-pub use wire::{ARGUMENTS, Command, DIGEST, NameError, PREFIX, REPLY, SCRIPT, check_name};
+pub use wire::{ARGUMENTS, Command, NameError, PREFIX, REPLY, SCRIPT, check_name};

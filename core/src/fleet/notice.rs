@@ -49,7 +49,7 @@ pub struct Outage(pub u32);
 
 impl Outage {
     /// Whether to log a member's notice.
-    pub fn admits(&mut self, notice: Notice) -> bool {
+    pub(super) fn admits(&mut self, notice: Notice) -> bool {
         let before = self.0;
         match notice {
             Notice::Lost => self.0 += 1,

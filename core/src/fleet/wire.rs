@@ -5,7 +5,7 @@ use core::fmt;
 /// The one script. It takes one key, and [`Command::arguments`].
 pub const SCRIPT: &str = include_str!("exchange.lua");
 /// The SHA-1 of [`SCRIPT`], for `EVALSHA`.
-pub const DIGEST: &str = "6537918b9904e813d9b6067d2e0a03f1e0a42f5c";
+const DIGEST: &str = "6537918b9904e813d9b6067d2e0a03f1e0a42f5c";
 /// How many arguments the script takes.
 pub const ARGUMENTS: usize = 14;
 /// How many numbers its reply has, at most.
@@ -16,10 +16,16 @@ const LONGEST_NAME: usize = 100;
 /// One run of the script. The reply is an array of numbers, each as text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Command {
-    /// Send `EVAL` with [`SCRIPT`], rather than `EVALSHA` with [`DIGEST`].
-    pub with_script: bool,
+    pub(super) with_script: bool,
     /// Any spelling of a number that keeps all its digits will do.
     pub arguments: [f64; ARGUMENTS],
+}
+
+impl Command {
+    /// `"eval"` with the script, or `"evalsha"` with its digest.
+    pub const fn script(&self) -> (&'static str, &'static str) {
+        if self.with_script { ("eval", SCRIPT) } else { ("evalsha", DIGEST) }
+    }
 }
 
 /// A store's name was refused.

@@ -1,8 +1,9 @@
 //! One quota and one breaker for a whole fleet, on Redis or Valkey.
 
 use core::fmt;
+use std::boxed::Box;
 use std::string::String;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::vec::Vec;
 
 use redis::aio::ConnectionLike;
@@ -10,8 +11,9 @@ use redis::{RedisError, RedisResult};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
-use crate::fleet::{Command, DIGEST, Link, NameError, Notice, Outage, SCRIPT, Step, check_name};
+use crate::fleet::{Command, Link, NameError, Notice, Outage, Step, check_name};
 use crate::machine::monotonic_now;
 use crate::{Breaker, BreakerBuilder, RateLimit, RateLimitBuilder, SettingError};
 
@@ -39,7 +41,7 @@ pub struct Store(Arc<Inner>);
 struct Inner {
     name: String,
     runtime: Handle,
-    send: std::boxed::Box<dyn Fn(redis::Cmd) -> Exchange + Send + Sync>,
+    send: Box<dyn Fn(redis::Cmd) -> Exchange + Send + Sync>,
     outage: Mutex<Outage>,
 }
 
@@ -55,7 +57,7 @@ impl Store {
         C: ConnectionLike + Clone + Send + Sync + 'static,
     {
         check_name(name.as_bytes())?;
-        let send = std::boxed::Box::new(move |command: redis::Cmd| {
+        let send = Box::new(move |command: redis::Cmd| {
             let mut connection = connection.clone();
             tokio::spawn(async move { command.query_async(&mut connection).await })
         });
@@ -72,41 +74,33 @@ impl Store {
 
     async fn keep(self, mut link: Link, woken: Arc<Notify>) {
         let key = link.key(&self.0.name);
-        let (mut exchange, mut error, mut is_lost) = (None::<Exchange>, None, false);
+        let (mut exchange, mut error) = (None::<Exchange>, None);
         while !link.is_abandoned() {
-            match (link.poll(monotonic_now()), &mut exchange) {
+            let step = link.poll(&mut self.outage(), monotonic_now());
+            match (step, &mut exchange) {
                 (Step::Send(command), _) => {
                     (exchange, error) = (Some((self.0.send)(eval(&command, &key))), None);
                 }
-                (Step::Log(notice), _) => {
-                    is_lost = notice == Notice::Lost || (is_lost && notice != Notice::Back);
-                    if self.admits(notice) {
-                        log(&self.0.name, notice, error.as_ref());
-                    }
-                }
-                (Step::Wait(wait), None) => {
-                    drop(tokio::time::timeout(wait, woken.notified()).await)
-                }
+                (Step::Log(notice), _) => log(&self.0.name, notice, error.as_ref()),
+                (Step::Wait(wait), None) => drop(timeout(wait, woken.notified()).await),
                 (Step::Wait(wait), Some(task)) => {
-                    let Ok(ended) = tokio::time::timeout(wait, task).await else { continue };
+                    let Ok(ended) = timeout(wait, task).await else { continue };
                     let reply = ended.unwrap_or(Ok(Vec::new()));
                     link.hear(reply.as_deref().unwrap_or_default(), monotonic_now());
                     (exchange, error) = (None, reply.err());
                 }
             }
         }
-        if is_lost {
-            self.admits(Notice::Back);
-        }
+        link.leave(&mut self.outage(), monotonic_now());
     }
 
-    fn admits(&self, notice: Notice) -> bool {
-        self.0.outage.lock().unwrap_or_else(PoisonError::into_inner).admits(notice)
+    fn outage(&self) -> MutexGuard<'_, Outage> {
+        self.0.outage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 fn eval(command: &Command, key: &str) -> redis::Cmd {
-    let (name, script) = if command.with_script { ("EVAL", SCRIPT) } else { ("EVALSHA", DIGEST) };
+    let (name, script) = command.script();
     let mut eval = redis::cmd(name);
     eval.arg(script).arg(1).arg(key).arg(&command.arguments[..]);
     eval
