@@ -34,9 +34,9 @@ const NAMES = new Map<unknown, Class>([
 /** How the message starts, for errors that have no name or code of their own. */
 type Messages = [RegExp, Class][];
 
-/** pg's words for a connection that failed under a statement. */
+/** How pg and postgres.js say that a connection failed under a statement. knex puts the SQL first. */
 export const PG_LOST =
-  /^(Connection terminated unexp|Client has encountered a conn|Query read timeout)/;
+  /(^| - )(Connection terminated unexp|Client has encountered a conn|Query read timeout|write CONNECTION_CLOSED)/;
 
 const MESSAGES: Messages = [
   // Node's fetch, when it refuses by itself.

@@ -69,7 +69,8 @@ export function reportError(
       readLink(link, depth === 0);
     } catch {}
     try {
-      link = link.cause ?? link.meta?.driverAdapterError;
+      // Sequelize and Prisma have names of their own for a cause.
+      link = link.cause ?? link.original ?? link.meta?.driverAdapterError;
     } catch {
       break;
     }
