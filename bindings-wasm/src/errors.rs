@@ -75,9 +75,10 @@ pub fn shown(redirected: bool) {
     FACTS.with(|facts| facts.request(request));
 }
 
-/// The response's headers are on offer.
+/// The response's headers, if it has any, are on offer.
 #[wasm_bindgen]
-pub fn response(status: f64, wall_clock: f64) {
+pub fn response(status: f64, has_headers: bool, wall_clock: f64) {
+    let header = |name| if has_headers { header(name) } else { None };
     let statuses = STATUSES.with(|statuses| *statuses);
     FACTS.with(|facts| facts.response(status as u16, header, &statuses, duration(wall_clock)));
 }

@@ -73,5 +73,5 @@ export function offerRequest(method: unknown, headers: unknown): void {
 
 export function reportStatus(status: number, headers?: unknown): void {
   offer((name) => header(headers, name));
-  core.response(status, Date.now());
+  core.response(status, !!headers, Date.now());
 }
