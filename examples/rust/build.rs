@@ -12,8 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut tests = String::new();
     for page in glob::glob("../../README.md")?.chain(glob::glob("../../docs/**/*.md")?) {
         let page = page?;
-        // Its blocks need a database and a gRPC server, which `tests/drivers` has.
-        if page.ends_with("recipes.md") {
+        // Their blocks need real servers, which `tests/drivers` and `tests/fleet` have.
+        if page.ends_with("recipes.md") || page.ends_with("fleet.md") {
             continue;
         }
         let name = page.strip_prefix("../..")?.with_extension("").to_string_lossy().to_lowercase();

@@ -10,7 +10,7 @@ use crate::step::{Stage, Step};
 use crate::{fault_server, tools};
 
 /// Features whose dependency asks for more than the crate's `rust-version`.
-const NEED_NEWER_RUST: [&str; 2] = ["sqlx", "tonic"];
+const NEED_NEWER_RUST: [&str; 3] = ["redis", "sqlx", "tonic"];
 
 pub const STEPS: &[Step] = &[
     Step::new(Stage::Demo, "rust-demo", demo),

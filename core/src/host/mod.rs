@@ -5,6 +5,8 @@ mod errors;
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 mod http;
 mod observe;
+#[cfg(feature = "redis")]
+pub mod redis;
 mod settings;
 
 pub use call::{Fallback, GaveUp, Retry, Timer};
