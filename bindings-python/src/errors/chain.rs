@@ -79,7 +79,8 @@ impl<'py> Reading<'_, 'py> {
             let known = known.as_ref().map(Bound::get);
             let is_librarys = known.is_some_and(|known| !known.is_builtin);
             facts.link(known.map_or(Class::Unknown, |known| known.class));
-            let answer = read_answer(&link, &mut facts)?;
+            let is_bare = quietly(py, libraries.is_bare(&link))? == Some(true);
+            let answer = if is_bare { None } else { read_answer(&link, &mut facts)? };
             if let Some(reader) = known.and_then(|known| known.reader.as_ref()) {
                 Report::lend(py, &mut facts, |report| reader.bind(py).call1((&link, report)))?;
             }

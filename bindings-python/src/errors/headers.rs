@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
 
 use super::attributes::{Object, peek, quietly};
 use crate::once::intern;
@@ -34,15 +34,16 @@ impl<'py> Headers<'py> {
 
     fn extend(&mut self, headers: &Object<'py>) -> PyResult<()> {
         let py = headers.py();
-        // httpx's `raw` is several times cheaper than its `items`.
-        let raw = if headers.is_instance_of::<PyDict>() {
+        // httpx keeps a list of (name, lower-case name, value), and its `items` is several times slower.
+        let kept = if headers.is_instance_of::<PyDict>() {
             None
         } else {
-            peek(headers, intern!(py, "raw"))?
+            peek(headers, intern!(py, "_list"))?
         };
-        let pairs = raw.map_or_else(|| headers.call_method0(intern!(py, "items")), Ok)?;
-        for pair in pairs.try_iter()? {
-            let (name, value) = pair?.extract()?;
+        let rows = kept.map_or_else(|| headers.call_method0(intern!(py, "items")), Ok)?;
+        for row in rows.try_iter()? {
+            let row = row?.cast_into::<PyTuple>()?;
+            let (name, value) = (row.get_item(0)?, row.get_item(row.len() - 1)?);
             if let Some(pair) = quietly(py, bytes(name).and_then(|name| Ok((name, bytes(value)?))))?
             {
                 self.0.push(pair);

@@ -23,10 +23,12 @@ pub struct Known {
     pub is_builtin: bool,
 }
 
-/// Each is a dict by name, of dicts by package. Python has hashed those names already.
 pub struct Libraries {
+    /// This and `frames` are dicts by name, of dicts by package. Python has hashed those names already.
     classes: Py<PyDict>,
     frames: Py<PyDict>,
+    /// Every built-in exception class, by the class itself, since its name is made anew each time.
+    builtins: Py<PyDict>,
 }
 
 static LIBRARIES: OnceLock<Libraries> = OnceLock::new();
@@ -38,8 +40,8 @@ type FrameRow = (String, String, Py<PyAny>);
 
 #[pyfunction]
 pub fn learn(py: Python<'_>, classes: Vec<ClassRow>, frames: Vec<FrameRow>) -> PyResult<()> {
-    let libraries =
-        Libraries { classes: PyDict::new(py).unbind(), frames: PyDict::new(py).unbind() };
+    let table = || PyDict::new(py).unbind();
+    let libraries = Libraries { classes: table(), frames: table(), builtins: table() };
     for (package, names, class, reader) in classes {
         let (class, is_builtin) = (named(&Class::ALL, &class)?, package == "builtins");
         let known = Bound::new(py, Known { class, reader, is_builtin })?;
@@ -47,6 +49,15 @@ pub fn learn(py: Python<'_>, classes: Vec<ClassRow>, frames: Vec<FrameRow>) -> P
     }
     for (package, functions, reader) in frames {
         list(libraries.frames.bind(py), &package, &functions, reader.bind(py))?;
+    }
+    for class in py.import("builtins")?.dict().values() {
+        if class
+            .cast::<PyType>()
+            .is_ok_and(|class| class.is_subclass_of::<PyException>().is_ok_and(|is| is))
+        {
+            let known = libraries.class_named(&class)?;
+            libraries.builtins.bind(py).set_item(class, known)?;
+        }
     }
     LIBRARIES.get_or_init(|| libraries);
     // PyO3 would make this on meeting its first exception, under a lock that a fork can inherit.
@@ -83,14 +94,27 @@ impl Libraries {
         let root = py.get_type::<PyException>();
         let bases = error.get_type().getattr(intern!(py, "__mro__"))?.cast_into::<PyTuple>()?;
         for base in bases.into_iter().take_while(|base| !base.is(&root)) {
-            let module = || base.getattr(intern!(py, "__module__"));
-            if let Some(known) =
-                look_up(&self.classes, base.cast::<PyType>()?.name()?.as_any(), module)?
-            {
+            let known = match self.builtins.bind(py).get_item(&base)? {
+                Some(builtin) => Some(builtin).filter(|known| !known.is_none()),
+                None => self.class_named(&base)?,
+            };
+            if let Some(known) = known {
                 return Ok(Some(known.cast_into()?));
             }
         }
         Ok(None)
+    }
+
+    fn class_named<'py>(&self, class: &Object<'py>) -> PyResult<Option<Object<'py>>> {
+        let module = || class.getattr(intern!(class.py(), "__module__"));
+        look_up(&self.classes, class.cast::<PyType>()?.name()?.as_any(), module)
+    }
+
+    /// Whether `error` is of a built-in class and was given no attribute, so that it has no status.
+    pub fn is_bare(&self, error: &Object<'_>) -> PyResult<bool> {
+        let py = error.py();
+        Ok(self.builtins.bind(py).contains(error.get_type())?
+            && !error.getattr(intern!(py, "__dict__"))?.is_truthy()?)
     }
 
     /// Many errors do not show their request or operation, but a frame of their traceback does.

@@ -41,6 +41,12 @@ def test_status_counts_although_its_headers_cannot_be_read():
         assert transient(type("Error", (Exception,), {"status": 503, "headers": headers})())
 
 
+def test_status_that_was_set_on_a_builtin_error_counts():
+    error = ConnectionResetError()
+    error.status = 404
+    assert not transient(error)
+
+
 def test_ctrl_c_while_an_error_is_read_gets_through():
     class Slow(Exception):
         @property
