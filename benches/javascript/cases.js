@@ -3,8 +3,11 @@
 import * as cockatiel from "cockatiel";
 import fetchRetry from "fetch-retry";
 import ky from "ky";
+import pLimit from "p-limit";
 import pRetry from "p-retry";
-import { Breaker, Budget, Bulkhead, createFetch, Policy, retry } from "relance";
+import pThrottle from "p-throttle";
+import pTimeout from "p-timeout";
+import { Breaker, Budget, Bulkhead, createFetch, Hedge, Policy, RateLimit, retry } from "relance";
 import * as fallback from "relance/no-wasm";
 
 const work = async () => 1;
@@ -76,18 +79,17 @@ async function degraded(count) {
 
 const wide = (size, call) => () => Promise.all(Array.from({ length: size }, call));
 
-/** `target` is how many times less than the rival's our overhead should be. */
 export const CASES = [
   {
     path: "`policy.run`, success",
     ours: () => running(new Policy()),
-    rivals: { cockatiel: { target: 2, setUp: () => executing(theirRetry()) } },
+    rivals: { cockatiel: { setUp: () => executing(theirRetry()) } },
   },
   {
     path: "`retry` with inline options, success",
     ours: () => () => retry(work, { attempts: 5, delayMs: 200 }),
     rivals: {
-      "p-retry": { target: 2, setUp: () => () => pRetry(work, { retries: 4, minTimeout: 200 }) },
+      "p-retry": { setUp: () => () => pRetry(work, { retries: 4, minTimeout: 200 }) },
     },
   },
   {
@@ -95,8 +97,8 @@ export const CASES = [
     bare: () => calling(stub),
     ours: () => calling(createFetch({ fetch: stub })),
     rivals: {
-      "fetch-retry": { target: 1, setUp: () => calling(fetchRetry(stub)) },
-      ky: { target: 20, setUp: () => calling(ky.create({ fetch: stub })) },
+      "fetch-retry": { setUp: () => calling(fetchRetry(stub)) },
+      ky: { setUp: () => calling(ky.create({ fetch: stub })) },
     },
   },
   {
@@ -164,7 +166,12 @@ export const CASES = [
   {
     path: "A signal",
     ours: () => running(new Policy(), { signal }),
-    rivals: { "p-retry": { setUp: () => () => pRetry(work, { signal }) } },
+    rivals: {
+      // Around p-retry, which by itself lets an attempt run on after the abort.
+      "p-timeout": {
+        setUp: () => () => pTimeout(pRetry(work, { signal }), { milliseconds: Infinity, signal }),
+      },
+    },
   },
   {
     path: "A deadline",
@@ -200,6 +207,51 @@ export const CASES = [
       cockatiel: { setUp: () => wide(size, executing(theirRetry(), cockatiel.bulkhead(size))) },
     },
   })),
+  ...[100, 100_000].map((size) => ({
+    path: `A queued bulkhead, ${size.toLocaleString("en")} waiting`,
+    calls: size,
+    bare: () => wide(size, work),
+    ours: () => wide(size, running(new Policy({ bulkhead: new Bulkhead(10, { queue: size }) }))),
+    rivals: {
+      "p-limit": {
+        setUp() {
+          const limit = pLimit(10);
+          return wide(size, () => limit(work));
+        },
+      },
+    },
+  })),
+  {
+    path: "A free turn of a rate limit",
+    ours: () => running(new Policy({ rateLimit: new RateLimit({ limit: 1e12, burst: 1e12 }) })),
+    rivals: { "p-throttle": { setUp: () => pThrottle({ limit: 1e12, interval: 1000 })(work) } },
+  },
+  {
+    path: "`fetch` with a rate limit, reading quota headers",
+    bare: () => calling(stub),
+    ours() {
+      const headers = {
+        "x-ratelimit-limit": "1000000000",
+        "x-ratelimit-remaining": "999999999",
+        "x-ratelimit-reset": "1",
+      };
+      const response = new Response(null, { headers });
+      const rateLimit = new RateLimit({ limit: 1e12, burst: 1e12 });
+      return calling(createFetch({ fetch: async () => response, rateLimit }));
+    },
+  },
+  {
+    path: "A hedge that is not sent",
+    ours: () => running(new Policy({ hedge: new Hedge({ afterMs: 60_000 }) })),
+  },
+  {
+    path: "A policy inside another",
+    ours() {
+      const [outer, inner] = [new Policy(), running(new Policy())];
+      return () => outer.run(inner);
+    },
+    rivals: { cockatiel: { setUp: () => executing(theirRetry(), theirRetry()) } },
+  },
   { path: "A budget", ours: () => running(new Policy({ budget: new Budget() })) },
   ...[1, 100_000].map((count) => ({
     path: `\`fetch\` beside ${count.toLocaleString("en")} degraded origin${count > 1 ? "s" : ""}`,

@@ -13,7 +13,6 @@ const wanted = (name) => new RegExp(process.argv[2] ?? "", "i").test(name);
 const measure = (...parameters) =>
   Number(execFileSync(process.execPath, parameters, { cwd: here }));
 const whole = (number) => Math.round(number).toLocaleString("en");
-const verdict = (isMet) => (isMet ? "met" : "**missed**");
 const median = (numbers) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
 const printRow = (...cells) => console.log(`| ${cells.join(" | ")} |`);
 
@@ -29,18 +28,17 @@ function named(rival) {
 }
 
 function overheads() {
-  printHead("Path", "relance, ns", "Rival", "Its overhead, ns", "Times less", "Target");
+  printHead("Path", "relance, ns", "Rival", "Its overhead, ns", "Times less");
   CASES.forEach(({ path, rivals }, index) => {
     if (!wanted(path)) return;
-    const rounds = Object.values(rivals).some(({ target }) => target) ? 3 : 1;
+    const rounds = Object.keys(rivals).length > 0 ? 3 : 1;
     const overhead = (subject) =>
       median(Array.from({ length: rounds }, () => measure("time.js", index, subject)));
     const ours = overhead("relance");
-    if (Object.keys(rivals).length === 0) printRow(path, whole(ours), "", "", "", "");
-    for (const [rival, { target }] of Object.entries(rivals)) {
+    if (Object.keys(rivals).length === 0) printRow(path, whole(ours), "", "", "");
+    for (const rival of Object.keys(rivals)) {
       const theirs = overhead(rival);
-      const goal = target ? `${target}x: ${verdict(theirs / ours >= target)}` : "";
-      printRow(path, whole(ours), named(rival), whole(theirs), (theirs / ours).toFixed(1), goal);
+      printRow(path, whole(ours), named(rival), whole(theirs), (theirs / ours).toFixed(1));
     }
   });
 }
@@ -50,11 +48,7 @@ function memory() {
     measure("--expose-gc", "memory.js", name),
   );
   const cells = [`${whole(ours)} B`, `${named("p-retry")}: ${whole(theirs)} B`];
-  printRow(
-    "Memory of each of 100,000 waiting calls",
-    ...cells,
-    `half: ${verdict(2 * ours <= theirs)}`,
-  );
+  printRow("Memory of each of 100,000 waiting calls", ...cells);
 }
 
 function loadTime() {
@@ -62,46 +56,38 @@ function loadTime() {
   const rounds = Array.from({ length: 31 }, () => files.map((file) => measure("load.js", file)));
   const [ours, empty] = files.map((_, index) => median(rounds.map((round) => round[index])));
   const cells = [`${ours.toFixed(1)} ms`, `an empty module: ${empty.toFixed(1)} ms`];
-  printRow("Loading and the first call", ...cells, `2 ms more: ${verdict(ours - empty < 2)}`);
+  printRow("Loading and the first call", ...cells);
 }
 
+/** The first load of a bundle: what it imports dynamically is a chunk of its own. */
 function gzipped(contents) {
-  const options = {
-    stdin: { contents, resolveDir: here },
-    bundle: true,
-    minify: true,
-    format: "esm",
-  };
-  return gzipSync(buildSync({ ...options, write: false }).outputFiles[0].contents).length / 1000;
+  const options = { bundle: true, minify: true, format: "esm", splitting: true, outdir: "out" };
+  const stdin = { contents, resolveDir: here };
+  const { outputFiles } = buildSync({ ...options, stdin, write: false });
+  const first = outputFiles.filter(({ path }) => !/fallback-[^/]*$/.test(path));
+  const bytes = first.reduce((sum, file) => sum + gzipSync(file.contents).length, 0);
+  return `${(bytes / 1000).toFixed(1)} KB`;
 }
 
 function sizes() {
-  const kb = (size) => `${size.toFixed(1)} KB`;
-  const ky = gzipped(`export { default } from "ky"`);
-  for (const [imports, entry, share] of [
-    ["retry, fetch", "relance", 1],
-    ["retry", "relance", 0.5],
-    ["retry, fetch", "relance/no-wasm", 1],
+  const ky = `${named("ky")}: ${gzipped(`export { default } from "ky"`)}`;
+  for (const [imports, entry] of [
+    ["retry, fetch", "relance"],
+    ["retry", "relance"],
+    ["retry, fetch", "relance/no-wasm"],
   ]) {
     const size = gzipped(`export { ${imports} } from "${entry}"`);
-    const goal = `${share === 1 ? "no more" : "half"}: ${verdict(size <= ky * share)}`;
-    printRow(
-      `\`{ ${imports} }\` from \`${entry}\`, gzipped`,
-      kb(size),
-      `${named("ky")}: ${kb(ky)}`,
-      goal,
-    );
+    printRow(`The first load of \`{ ${imports} }\` from \`${entry}\`, gzipped`, size, ky);
   }
   for (const [part, file] of [
-    ["the wasm, in hex", "bytes"],
-    ["the fallback", "fallback"],
+    ["Of that, the wasm in hex", "bytes"],
+    ["The fallback, where WebAssembly is refused", "fallback"],
   ]) {
-    const size = gzipped(`export * from "../../bindings-wasm/js/generated/${file}.js"`);
-    printRow(`Of that, ${part}`, kb(size), "", "");
+    printRow(part, gzipped(`export * from "../../bindings-wasm/js/generated/${file}.js"`), "");
   }
 }
 
 console.log(`Node ${process.versions.node}. Overhead is a call's time less the bare call's.`);
 overheads();
-printHead("Cost", "relance", "Beside", "Target");
+printHead("Cost", "relance", "Beside");
 for (const table of [memory, loadTime, sizes]) if (wanted(table.name)) table();

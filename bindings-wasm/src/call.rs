@@ -10,7 +10,7 @@ use relance::machine::{
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::errors::VERDICT;
-use crate::guards::Reach;
+use crate::guards::{Has, Reach};
 use crate::host::{self, clock, duration, millis, optional_duration, optional_millis, say};
 use crate::http::REQUEST;
 use crate::settings::SETTINGS;
@@ -141,7 +141,7 @@ pub fn inherit(ends_at: f64) {
 pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u8 {
     let failure = || VERDICT.with(|failure| *failure);
     // SAFETY: JavaScript passes a member of the generated enum.
-    let input = match unsafe { transmute::<u8, Input>(input) } {
+    let mut input = match unsafe { transmute::<u8, Input>(input) } {
         Input::Start => machine::Input::Start,
         Input::Next => machine::Input::Next,
         Input::Succeeded => machine::Input::Succeeded(number as u32),
@@ -158,7 +158,16 @@ pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u
     let settings = capped.as_ref().unwrap_or(SETTINGS.get());
     let mut guards = Reach { has, key: (key >= 0.0).then_some(key as u64) };
     let mut host = JavaScript(guards);
-    let action = CALL.with(|call| call.step(input, settings, &mut guards, &mut host));
+    let action = loop {
+        match CALL.with(|call| call.step(input, settings, &mut guards, &mut host)) {
+            machine::Action::Emit(Event::Retry(_) | Event::Queued(_), _)
+                if !guards.has(Has::Listener) =>
+            {
+                input = machine::Input::Next;
+            }
+            action => break action,
+        }
+    };
     let (action, attempt, time) = flatten(action);
     note(Figure::Attempt, attempt.into());
     note(Figure::Time, optional_millis(time));

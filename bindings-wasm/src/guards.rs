@@ -23,7 +23,9 @@ pub enum Has {
     Quotas = 16,
     /// Reached through the budget, with 1 to make a new one.
     Pace = 32,
-    RateLimit = 64,
+    /// A hook or an observer, which may want to hear of a retry.
+    Listener = 64,
+    RateLimit = 128,
 }
 
 /// What the core asks of the line of the guard that it reached last.
@@ -46,7 +48,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    fn has(self, guard: Has) -> bool {
+    pub fn has(self, guard: Has) -> bool {
         self.has & guard as u32 != 0
     }
 

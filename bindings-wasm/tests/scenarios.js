@@ -40,6 +40,7 @@ async function makeCalls(call) {
     idempotent: call.idempotent,
     idempotencyKey: call.idempotency_key,
     statuses: call.statuses,
+    retryOn: call.predicate === null ? undefined : () => call.predicate,
     onRetry() {
       outcome.attempts++;
       if (call.body === "mutated_buffer") body.fill(120);

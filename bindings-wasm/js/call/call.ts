@@ -21,10 +21,13 @@ import { keep, unwatch, watch } from "./signals.js";
 import { limit, sleep } from "./timers.js";
 import type { Operation } from "./types.js";
 
+const NONE: never[] = [];
+
 /** Drives the core's machine: it calls, awaits, sleeps and cancels, as that says. */
 export class Call<T> extends Reporter implements Inner {
   /** The attempts that the core has yet to hear the end of. */
-  private flights: Flight[] = [];
+  private flight: Flight | undefined = undefined;
+  private twin: Flight | undefined = undefined;
   /** Whether the core waits for an attempt, rather than for the user's code or a timer. */
   private isAwaiting = false;
   private hasBegun = false;
@@ -58,7 +61,7 @@ export class Call<T> extends Reporter implements Inner {
   }
 
   private listen(first: Flight | undefined): Next {
-    for (const signal of this.signals ?? []) {
+    for (const signal of this.signals ?? NONE) {
       if (signal.aborted && !first) this.count(CALLS, 1);
       if (signal.aborted) throw signal.reason;
       watch(signal, this);
@@ -68,9 +71,9 @@ export class Call<T> extends Reporter implements Inner {
   }
 
   private begin(first: Flight | undefined): Next {
-    const { plan, parameters = [] } = this;
+    const { plan, parameters = NONE } = this;
     plan.check();
-    this.costs = plan.rateLimits?.map((limit) => limit.costOf(parameters));
+    if (plan.rateLimits) this.costs = plan.rateLimits.map((limit) => limit.costOf(parameters));
     if (plan.hedge) this.findKey();
     const given = this.given();
     if (this.isOver) return undefined;
@@ -78,7 +81,7 @@ export class Call<T> extends Reporter implements Inner {
     core.begin(given);
     this.hasBegun = true;
     if (!first) return Input.Start;
-    this.flights = [first];
+    this.flight = first;
     return this.land();
   }
 
@@ -122,7 +125,8 @@ export class Call<T> extends Reporter implements Inner {
     this.last = undefined;
     const flight = new Flight(attempt, realm.calls);
     if (this.signals) flight.sources = this.signals;
-    this.flights.push(flight);
+    if (this.flight) this.twin = flight;
+    else this.flight = flight;
     if (timeout >= 0) this.limit(flight, timeout);
     if (hedgeAfter >= 0) {
       this.stopTimer = limit(hedgeAfter, () => {
@@ -157,7 +161,7 @@ export class Call<T> extends Reporter implements Inner {
   }
 
   private end(flight: Flight, kind: Kind, outcome: unknown): void {
-    if (flight.kind || !this.flights.includes(flight)) {
+    if (flight.kind || (flight !== this.flight && flight !== this.twin)) {
       this.discard({ kind, outcome });
       return;
     }
@@ -167,13 +171,14 @@ export class Call<T> extends Reporter implements Inner {
 
   /** Tells the core of an attempt that has ended, or waits for one. */
   private land(): Next {
-    const { flights, isHedgeDue } = this;
-    const flight = flights[0]?.kind ? flights.shift() : flights[1]?.kind && flights.pop();
+    const { isHedgeDue } = this;
+    const flight = this.flight?.kind ? this.flight : this.twin?.kind && this.twin;
     this.isHedgeDue = false;
     this.isAwaiting = !flight && !isHedgeDue;
     if (!flight) return isHedgeDue ? Input.Timer : undefined;
     this.stopTimer?.();
     if (this.last) this.discard(this.last);
+    this.forget(flight);
     this.last = flight;
     this.inspect(flight);
     const { until } = this.plan.options;
@@ -182,6 +187,15 @@ export class Call<T> extends Reporter implements Inner {
     return this.once(until(flight.outcome), (isDone) =>
       isDone ? this.pass(flight) : this.fail(flight),
     );
+  }
+
+  private get flights(): Flight[] {
+    return [this.flight, this.twin].filter((flight) => !!flight);
+  }
+
+  private forget(flight: Flight): void {
+    if (flight === this.flight) this.flight = this.twin;
+    this.twin = undefined;
   }
 
   private pass(flight: Flight): Next {
@@ -214,7 +228,7 @@ export class Call<T> extends Reporter implements Inner {
     reportClassification(classification);
     this.enter();
     this.relayed = undefined;
-    for (const [{ report, info }, tie] of endings ?? []) {
+    for (const [{ report, info }, tie] of endings ?? NONE) {
       if (!report) continue;
       core.noteInner(tie, report[0], report[1], !!report[2], report[3]);
       if (tie !== Tie.Handled) this.relayed ??= info;
@@ -228,7 +242,7 @@ export class Call<T> extends Reporter implements Inner {
       if (this.last?.attempt === attempt) this.discard(this.last);
       return;
     }
-    this.flights = this.flights.filter((other) => other !== flight);
+    this.forget(flight);
     flight.abort(reason);
     this.discard(flight);
     // What it had in flight is no less applied for the attempt around this call.
@@ -312,7 +326,7 @@ export class Call<T> extends Reporter implements Inner {
     this.isOver = true;
     this.stopTimer?.();
     this.leave();
-    for (const signal of this.signals ?? []) unwatch(signal, this);
+    for (const signal of this.signals ?? NONE) unwatch(signal, this);
     around?.inner?.delete(this);
     if (around && this.ended) leave(around, ...this.ended);
   }
@@ -320,7 +334,7 @@ export class Call<T> extends Reporter implements Inner {
   // What follows is for `fetch` to change.
 
   protected given(): number {
-    return this.plan.given();
+    return this.plan.given;
   }
 
   protected inspect(_flight: Flight): void {}

@@ -24,10 +24,10 @@ export abstract class Machine extends State implements Host, Waiter {
   protected isOver = false;
   /** The time that our timers have reached. They can fire a little early, or be faked. */
   protected time = 0;
-  protected costs: number[] | undefined;
+  declare protected costs: number[] | undefined;
   /** Whether the core has the quota headers of the attempt whose end comes next. */
   protected hasQuotas = false;
-  protected joined: Line | undefined;
+  declare protected joined: Line | undefined;
   /** The number that goes with the next input. */
   private number = 0;
   /** Which of the budget's levels it uses: -1 for the plain one. */
@@ -86,7 +86,10 @@ export abstract class Machine extends State implements Host, Waiter {
     const { plan, scope, key } = this;
     // A first attempt asks nothing of a full budget, so its URL need not be parsed.
     const has =
-      plan.guards | (key === undefined ? 0 : Has.Budget) | (this.hasQuotas ? Has.Quotas : 0);
+      plan.has |
+      (realm.observers.size > 0 ? Has.Listener : 0) |
+      (key === undefined ? 0 : Has.Budget) |
+      (this.hasQuotas ? Has.Quotas : 0);
     this.hasQuotas = false;
     plan.enter();
     this.enter();

@@ -15,7 +15,7 @@ import {
   refused,
   unknown,
 } from "../settings/checks.js";
-import { commit, edition, stage } from "../settings/send.js";
+import { commit, edition, isTimed, stage } from "../settings/send.js";
 import type { Awaitable, ErrorClass, Options } from "./types.js";
 
 /** Each option's name, with the index of the core's setting or else our own check. */
@@ -84,19 +84,21 @@ export function planOf(options: AnyOptions, counts?: number[]): Plan {
 
 /** Validated options. Every call runs under one, with or without a `Policy` around it. */
 export class Plan<O extends AnyOptions = AnyOptions> {
-  /** Whether the core may end an attempt early. */
-  aborts = false;
   /** Whether a first attempt can start, and succeed, without asking the core. */
   isPlain = false;
-  /** The `Has` of its guards, but for the budget. */
-  guards = 0;
-  // Options come in many shapes, which makes them slower to read than these.
-  readonly signal: AbortSignal | undefined;
-  readonly budget: Budget | undefined;
+  /** The `Has` of its guards but for the budget, and of its hooks. */
+  has = 0;
+  /** Its `Given`. */
+  given = 0;
+  // Options come in many shapes, which makes them slower to read than these. Most plans have none.
+  declare signal: AbortSignal | undefined;
+  declare budget: Budget | undefined;
   declare breaker: Breaker | undefined;
   declare bulkhead: Bulkhead | undefined;
   declare hedge: Hedge | undefined;
   declare rateLimits: RateLimit[] | undefined;
+  /** Whether the core may end an attempt early. */
+  declare aborts: boolean | undefined;
   /** The edition of the settings in force when they were its own, or -1 before it is checked. */
   private edition = -1;
 
@@ -106,30 +108,42 @@ export class Plan<O extends AnyOptions = AnyOptions> {
     private readonly known: () => Vocabulary,
     readonly counts?: number[],
   ) {
-    this.signal = options.signal ?? undefined;
-    this.budget = options.budget || undefined;
     if (load()) this.check();
+    else this.signal = options.signal ?? undefined;
   }
 
   /** Refuses a bad option. If the core was still on its way, the first call does that. */
   check(): void {
     if (this.edition >= 0) return;
-    const { breaker, bulkhead, hedge, rateLimit, until } = this.options;
-    const isTimed = this.validate();
-    this.budget?.guard.reach();
-    if (breaker || bulkhead || hedge || rateLimit) this.checkGuards();
-    this.aborts = isTimed || !!hedge;
-    this.isPlain = !(isTimed || this.guards || until);
+    const hasMore = this.validate();
+    this.isPlain = !isTimed;
+    if (hasMore || isTimed) this.adopt();
     this.edition = edition;
   }
 
-  private checkGuards(): void {
-    const { breaker, bulkhead, hedge, rateLimit } = this.options;
+  /** Takes in the options that are not the core's settings. */
+  private adopt(): void {
+    const { options } = this;
+    const { budget, breaker, bulkhead, hedge, rateLimit, retryOn } = options;
+    const hasHooks = options.onRetry || options.onGiveUp || options.onEvent;
+    this.aborts = isTimed || !!hedge;
+    this.isPlain &&= !(breaker || bulkhead || hedge || rateLimit || options.until);
+    this.signal = options.signal ?? undefined;
+    this.budget = budget || undefined;
+    this.budget?.guard.check();
+    this.given =
+      (retryOn ? (retryOn === transient ? Given.Transient : Given.Predicate) : 0) |
+      (options.idempotent ? Given.Idempotent : 0) |
+      (typeof options.backoff === "function" ? Given.Backoff : 0) |
+      (hasHooks ? Given.Hooks : 0);
+    this.has = hasHooks ? Has.Listener : 0;
+    if (!(breaker || bulkhead || hedge || rateLimit)) return;
+
     const limits = [...new Set([rateLimit ?? []].flat())];
     if (!core.areFewLimits(limits.length)) throw refused({ rateLimit: limits.length });
-    for (const each of [breaker, bulkhead, hedge, ...limits]) each?.guard.reach();
+    for (const each of [breaker, bulkhead, hedge, ...limits]) each?.guard.check();
     Object.assign(this, { breaker, bulkhead, hedge, rateLimits: limits[0] && limits });
-    this.guards =
+    this.has |=
       (breaker ? Has.Breaker : 0) |
       (bulkhead ? Has.Bulkhead : 0) |
       (hedge ? Has.Hedge : 0) |
@@ -142,16 +156,6 @@ export class Plan<O extends AnyOptions = AnyOptions> {
     this.check();
     this.validate();
     this.edition = edition;
-  }
-
-  given(): number {
-    const { retryOn, idempotent, backoff, onRetry, onGiveUp, onEvent } = this.options;
-    return (
-      (retryOn ? (retryOn === transient ? Given.Transient : Given.Predicate) : 0) |
-      (idempotent ? Given.Idempotent : 0) |
-      (typeof backoff === "function" ? Given.Backoff : 0) |
-      (onRetry || onGiveUp || onEvent ? Given.Hooks : 0)
-    );
   }
 
   signalsWith(own: AbortSignal | null | undefined): AbortSignal[] | undefined {
@@ -175,11 +179,12 @@ export class Plan<O extends AnyOptions = AnyOptions> {
     throw new TypeError(message, { cause });
   }
 
-  /** Puts its settings in force, and tells whether they have a time limit. */
+  /** Puts its settings in force, and tells whether it has any other option. */
   private validate(): boolean {
     const { options } = this;
     const known = this.known();
     let given = 0;
+    let hasMore = false;
     for (const name in options) {
       const value: unknown = options[name];
       const rule = known[name];
@@ -189,11 +194,14 @@ export class Plan<O extends AnyOptions = AnyOptions> {
         // It keeps its default.
       } else if (typeof rule === "number") {
         given |= stage(rule, value);
-      } else if (!rule[1](value)) {
+        hasMore ||= typeof value === "function";
+      } else {
         check(name, value, rule);
+        hasMore = true;
       }
     }
-    return commit(given, options);
+    commit(given, options, hasMore);
+    return hasMore;
   }
 }
 

@@ -2,13 +2,21 @@ export interface Watcher {
   cancel(reason: unknown): void;
 }
 
-class Watchers extends Set<Watcher> {
-  constructor(private readonly signal: AbortSignal) {
-    super();
+/** A signal mostly has one at a time, and a set that empties makes itself anew. */
+class Watchers {
+  first: Watcher | undefined;
+  readonly others = new Set<Watcher>();
+
+  constructor(private readonly signal: AbortSignal) {}
+
+  get isEmpty(): boolean {
+    return !this.first && this.others.size === 0;
   }
 
   readonly listener = (): void => {
-    for (const watcher of this) watcher.cancel(this.signal.reason);
+    const { reason } = this.signal;
+    this.first?.cancel(reason);
+    for (const watcher of this.others) watcher.cancel(reason);
   };
 }
 
@@ -21,13 +29,19 @@ export function watch(signal: AbortSignal, watcher: Watcher): void {
     all = new Watchers(signal);
     watchers.set(signal, all);
   }
-  if (all.size === 0) signal.addEventListener("abort", all.listener);
-  all.add(watcher);
+  if (all.isEmpty) {
+    signal.addEventListener("abort", all.listener);
+    all.first = watcher;
+  } else {
+    all.others.add(watcher);
+  }
 }
 
 export function unwatch(signal: AbortSignal, watcher: Watcher): void {
   const all = watchers.get(signal);
-  if (all?.delete(watcher) && all.size === 0) signal.removeEventListener("abort", all.listener);
+  if (all?.first === watcher) all.first = undefined;
+  else if (!all?.others.delete(watcher)) return;
+  if (all.isEmpty) signal.removeEventListener("abort", all.listener);
 }
 
 const controllers = new WeakMap<object, AbortController>();

@@ -14,7 +14,8 @@ const values: unknown[] = [];
 let statuses: AnyOptions["statuses"];
 /** A bit for each of `values` that is in force. */
 let inForce = NOTHING;
-let isTimed = false;
+/** Whether the settings in force limit time. */
+export let isTimed = false;
 
 /** Changes whenever the settings in force do. */
 export let edition = 0;
@@ -28,11 +29,11 @@ export function stage(index: number, value: unknown): number {
   return 1 << index;
 }
 
-/** Puts in force the staged settings whose bits are `given`. Tells whether they limit time. */
-export function commit(given: number, options: AnyOptions): boolean {
-  const wanted = options.until ? given | POLLS : given;
-  if (wanted !== inForce || options.statuses !== statuses) send(wanted, options);
-  return isTimed;
+/** Puts in force the staged settings whose bits are `given`. `hasMore` says that there are other options. */
+export function commit(given: number, options: AnyOptions, hasMore: boolean): void {
+  const wanted = hasMore && options.until ? given | POLLS : given;
+  const listed = hasMore ? (options.statuses ?? undefined) : undefined;
+  if (wanted !== inForce || listed !== statuses) send(wanted, options);
 }
 
 function send(wanted: number, options: AnyOptions): void {
@@ -42,7 +43,7 @@ function send(wanted: number, options: AnyOptions): void {
   for (let index = 0; index < values.length; index++) {
     if (wanted & (1 << index) && !set(index, values[index])) throw refused(options);
   }
-  statuses = options.statuses;
+  statuses = options.statuses ?? undefined;
   if (statuses) {
     offer((index) => statuses?.[+index]);
     if (!core.statuses(statuses.length)) throw refused(options);
