@@ -94,20 +94,35 @@ function translate(module, file) {
   return execFileSync(process.execPath, [wasm2js, file, ...flags], { encoding: "utf8" });
 }
 
+/** The bundler inlines these, so the two sides of the boundary number nothing by hand. */
+function enumsOf(file) {
+  return readFileSync(file, "utf8")
+    .match(/^export enum .*?^}/gms)
+    .join("\n");
+}
+
+function asJavaScript(module, folder) {
+  const source = `export ${translate(module, join(folder, "lowered.wasm"))}`;
+  return transformSync(source, { minify: true, format: "esm" }).code;
+}
+
 export function writeEngines(folder) {
   const write = (name, text) => writeFileSync(join(folder, name), text);
   const module = optimise(readFileSync(join(folder, "relance_wasm_bg.wasm")));
   const bytes = Buffer.from(module.emitBinary());
-  // The bundler inlines these, so the two sides of the boundary number nothing by hand.
-  const types = readFileSync(join(folder, "relance_wasm.d.ts"), "utf8");
-  write("enums.ts", types.match(/^export enum .*?^}/gms).join("\n"));
+  write("enums.ts", enumsOf(join(folder, "relance_wasm.d.ts")));
   write("core.wasm", bytes);
   // Compression works on whole bytes, so hex ends up a sixth smaller than base64.
   write("bytes.js", `export const hex = "${bytes.toString("hex")}";`);
   write("bytes.d.ts", "export const hex: string;");
 
-  const source = `export ${translate(module, join(folder, "lowered.wasm"))}`;
-  write("fallback.js", transformSync(source, { minify: true, format: "esm" }).code);
+  // `relance/redis` runs a few times a second, so it has only the engine that works everywhere.
+  const store = optimise(readFileSync(join(folder, "relance_wasm_store_bg.wasm")));
+  write("store.js", asJavaScript(store, folder));
+  write("store.d.ts", "export function instantiate(imports: object): unknown;");
+  write("store-enums.ts", enumsOf(join(folder, "relance_wasm_store.d.ts")));
+
+  write("fallback.js", asJavaScript(module, folder));
   write(
     "fallback.d.ts",
     `import type { Core, Imports } from "../engine/types.js";

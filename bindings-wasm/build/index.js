@@ -38,7 +38,7 @@ function writeTypes() {
   execFileSync(process.execPath, [tsc], { stdio: "inherit" });
   const files = readdirSync("dist/types", { recursive: true });
   const pending = new Set(
-    ["index", "http/download/index", "observe/otel", "observe/testing"].map(
+    ["index", "http/download/index", "observe/otel", "observe/testing", "redis/index"].map(
       (name) => `${name}.d.ts`,
     ),
   );
@@ -65,6 +65,7 @@ for (const extension of ["js", "cjs"]) {
   bundle(`no-wasm.${extension}`, "index", "fallback");
   bundle(`download.${extension}`, "http/download/index");
   bundle(`otel.${extension}`, "observe/otel");
+  bundle(`redis.${extension}`, "redis/index");
   bundle(`testing.${extension}`, "observe/testing");
 }
 bundle("node.js", "index", "files");

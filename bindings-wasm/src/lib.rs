@@ -6,6 +6,7 @@
 #![cfg(target_arch = "wasm32")]
 #![no_std]
 
+mod bare;
 mod call;
 mod download;
 mod errors;
@@ -14,25 +15,3 @@ mod host;
 mod http;
 mod settings;
 mod slots;
-
-use core::alloc::{GlobalAlloc, Layout};
-
-/// wasm-bindgen links `alloc`, though nothing here uses it.
-struct NoHeap;
-
-// SAFETY: an allocator may refuse every request.
-unsafe impl GlobalAlloc for NoHeap {
-    unsafe fn alloc(&self, _: Layout) -> *mut u8 {
-        core::ptr::null_mut()
-    }
-
-    unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
-}
-
-#[global_allocator]
-static HEAP: NoHeap = NoHeap;
-
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
-    core::arch::wasm32::unreachable()
-}

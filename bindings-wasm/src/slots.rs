@@ -3,8 +3,7 @@
 //! The core's states hold no pointer, so JavaScript owns each as bytes, and copies it into its
 //! slot before it calls an export that needs it.
 
-use core::cell::UnsafeCell;
-use core::mem::{MaybeUninit, transmute};
+use core::mem::transmute;
 
 use relance::http::download::Download;
 use relance::machine::{
@@ -12,44 +11,7 @@ use relance::machine::{
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
-pub struct Slot<T>(UnsafeCell<MaybeUninit<T>>);
-
-// SAFETY: the module has one thread.
-unsafe impl<T> Sync for Slot<T> {}
-
-impl<T> Slot<T> {
-    pub const fn empty() -> Self {
-        Self(UnsafeCell::new(MaybeUninit::uninit()))
-    }
-
-    pub const fn new(value: T) -> Self {
-        Self(UnsafeCell::new(MaybeUninit::new(value)))
-    }
-
-    #[inline(always)]
-    pub fn get(&self) -> &T {
-        // SAFETY: as for `with`.
-        unsafe { (*self.0.get()).assume_init_ref() }
-    }
-
-    #[inline(always)]
-    pub fn put(&self, value: T) {
-        // SAFETY: as for `with`.
-        unsafe { self.0.get().cast::<T>().write(value) }
-    }
-
-    #[inline(always)]
-    pub fn with<R>(&self, update: impl FnOnce(&mut T) -> R) -> R {
-        // SAFETY: JavaScript fills a slot before use, through an export that calls `put` or with
-        // bytes that it once copied from there. No export borrows one slot twice at once.
-        update(unsafe { (*self.0.get()).assume_init_mut() })
-    }
-
-    fn span(&self) -> (usize, usize) {
-        const { assert!(align_of::<T>() >= 4, "JavaScript copies 32-bit words") };
-        (self.0.get().expose_provenance(), size_of::<T>())
-    }
-}
+pub use crate::bare::Slot;
 
 pub struct Budget {
     pub full: BudgetState,

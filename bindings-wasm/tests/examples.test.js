@@ -27,9 +27,9 @@ describe("examples", { concurrency: 3 }, () => {
 
 function snippets() {
   const docs = readdirSync(join(root, "docs"), { recursive: true }).map((file) => `docs/${file}`);
-  // The recipes need real servers, so the tests of the drivers run them.
+  // These pages need real servers, so the tests of the drivers and of the fleet run them.
   const pages = [...readdirSync(root), ...docs].filter(
-    (file) => file.endsWith(".md") && file !== "docs/recipes.md",
+    (file) => file.endsWith(".md") && !["docs/recipes.md", "docs/fleet.md"].includes(file),
   );
   return pages.flatMap((page) => {
     const text = readFileSync(join(root, page), "utf8");

@@ -55,6 +55,7 @@ pub fn pack(sh: &Shell) -> Result<PathBuf> {
 /// Compiles, type-checks and bundles. npm runs this itself when it installs from git.
 fn prepare(sh: &Shell) -> Result<()> {
     wasm::build("relance-wasm", &tools::root().join("bindings-wasm/js/generated"))?;
+    wasm::build("relance-wasm-store", &tools::root().join("bindings-wasm/js/generated"))?;
     node(sh, &["bindings-wasm/build/index.js"])
 }
 
@@ -84,7 +85,7 @@ fn lint(sh: &Shell) -> Result<()> {
     // The crate is empty on any other target, so the workspace's clippy does not see it.
     let (cross, _) = tools::cross_shell(Some(tools::WASM_TARGET))?;
     let target = tools::WASM_TARGET;
-    Ok(cmd!(cross, "cargo clippy --quiet -p relance-wasm --target {target} -- -D warnings")
+    Ok(cmd!(cross, "cargo clippy --quiet -p relance-wasm* --target {target} -- -D warnings")
         .run()?)
 }
 

@@ -43,6 +43,11 @@ export class State {
     residents[slot] = this;
   }
 
+  /** Its words, while it has the slot. */
+  get view(): Int32Array {
+    return views[this.slot] as Int32Array;
+  }
+
   /** It will not be used again, so it need not be saved. */
   leave(): void {
     if (residents[this.slot] === this) residents[this.slot] = undefined;

@@ -2,6 +2,7 @@ import { answer, core, List } from "../engine/core.js";
 import { Slot } from "../generated/enums.js";
 import type { Circuit } from "../observe/types.js";
 import { check, copyOptions, FUNCTION, refused, setEach } from "../settings/checks.js";
+import { type Fleet, share } from "./fleet.js";
 import { Guard, Keyed } from "./guard.js";
 
 export interface BreakerOptions {
@@ -25,6 +26,8 @@ export interface BreakerOptions {
   probeTimeoutMs?: number | undefined;
   /** Gets each new state. What it throws fails the call that caused the change. */
   onChange?: ((state: Circuit) => unknown) | undefined;
+  /** A `Store` from `relance/redis`. All its users then have one state, for every origin. */
+  store?: Fleet | undefined;
 }
 
 /** A circuit breaker, to share among the policies that call one dependency. `fetch` has a state for each origin. */
@@ -36,7 +39,7 @@ export class Breaker {
   private readonly origins = new Keyed<string>();
 
   constructor(options?: BreakerOptions) {
-    const { onChange, ...settings } = copyOptions(options);
+    const { onChange, store, ...settings } = copyOptions(options);
     if (onChange != null) check("onChange", onChange, FUNCTION);
     this.onChange = onChange;
     this.guard = new Guard(Slot.Breaker, () => {
@@ -46,6 +49,7 @@ export class Breaker {
       this.origins.clear();
     });
     this.guard.check();
+    share(store, this.guard, true, onChange);
   }
 
   /** The state that an attempt would meet now. Of several origins, it gives the worst. */
@@ -83,7 +87,7 @@ export class Breaker {
   /** @internal */
   reach(origin: string | undefined): Guard {
     const { guard, origins } = this;
-    if (origin === undefined) return guard.reach();
+    if (origin === undefined || guard.touch) return guard.reach();
     if (guard.isStale) guard.reach();
     if (!origins.has(origin)) {
       origins.sweep(core.breakerIsAtRest);

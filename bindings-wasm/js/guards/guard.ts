@@ -7,6 +7,8 @@ import { Line } from "./line.js";
 /** A guard's state, and the calls that wait for it. */
 export class Guard extends State {
   readonly line = new Line();
+  /** With a store, tells that of each use. */
+  touch: (() => void) | undefined;
   /** The time that it was filled under, or null if it never was. */
   private era: Simulation | undefined | null = null;
 
@@ -33,6 +35,7 @@ export class Guard extends State {
   reach(): this {
     const { isStale } = this;
     if (isStale) need();
+    this.touch?.();
     this.enter();
     if (!isStale) return this;
     this.fill();

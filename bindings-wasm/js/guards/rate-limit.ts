@@ -1,6 +1,7 @@
 import { core, List, numeric } from "../engine/core.js";
 import { Slot } from "../generated/enums.js";
 import { check, copyOptions, FUNCTION, refused, setEach } from "../settings/checks.js";
+import { type Fleet, share } from "./fleet.js";
 import { Guard } from "./guard.js";
 
 export interface RateLimitOptions {
@@ -15,6 +16,8 @@ export interface RateLimitOptions {
   /** What an attempt uses of the limit, given the arguments of `fetch` or of a wrapped function. */
   // biome-ignore lint/suspicious/noExplicitAny: one limit can serve functions of any signature
   cost?: ((...parameters: any[]) => number) | undefined;
+  /** A `Store` from `relance/redis`. The quota then belongs to all its users. */
+  store?: Fleet | undefined;
 }
 
 /** Makes every attempt take its turn: first come first served, with retries ahead. */
@@ -24,7 +27,7 @@ export class RateLimit {
   private readonly cost: RateLimitOptions["cost"];
 
   constructor(options?: RateLimitOptions) {
-    const { cost, ...settings } = copyOptions(options);
+    const { cost, store, ...settings } = copyOptions(options);
     if (cost != null) check("cost", cost, FUNCTION);
     this.cost = cost;
     this.guard = new Guard(Slot.RateLimit, () => {
@@ -33,6 +36,7 @@ export class RateLimit {
       if (!core.newRateLimit()) throw refused(settings);
     });
     this.guard.check();
+    share(store, this.guard, false);
   }
 
   /** How much it admits in a second, or undefined until it knows of a limit. */

@@ -52,7 +52,7 @@ export function refuseOthers(others: object, valid: string[]): void {
   for (const name of Object.keys(others)) throw unknown(name, valid);
 }
 
-/** @internal Gives the core each of a guard's settings, by its index in `list`. `own` is not the core's. */
+/** @internal Gives the core each of a guard's settings, by its index in `list`. `own` and `store` are not the core's. */
 export function setEach(
   settings: object,
   list: List,
@@ -62,7 +62,7 @@ export function setEach(
   const valid = names(list);
   for (const [name, value] of Object.entries(settings)) {
     const index = valid.indexOf(name);
-    if (index < 0) throw unknown(name, [...valid, own]);
+    if (index < 0) throw unknown(name, [...valid, own, "store"]);
     if (value != null && !set(index, numeric(value))) throw refused(settings);
   }
 }
