@@ -11,11 +11,11 @@ import { chromium, pageTrial, serve } from "./harness/browser.js";
 
 const entry = resolve("app/bundled.js");
 
-async function bundleTrial(t, bundle) {
+async function bundleTrial(t, bundle, headers, differences) {
   const folder = resolve(await mkdtemp("bundle-"));
   await copyFile("app/bundle.html", join(folder, "index.html"));
   await bundle(folder);
-  await pageTrial(chromium, `${await serve(t, folder)}/index.html`);
+  await pageTrial(chromium, `${await serve(t, folder, headers)}/index.html`, differences);
 }
 
 test("a page on Vite's development server retries", async (t) => {
@@ -36,12 +36,18 @@ test("a page built by Vite retries", (t) =>
     vite.build({ root: "app", logLevel: "warn", build: { outDir, emptyOutDir: true } }),
   ));
 
-test("a page built by webpack retries", (t) =>
-  bundleTrial(t, async (path) => {
-    const output = { path, filename: "bundle.js" };
-    const stats = await promisify(webpack)({ mode: "production", entry, output });
-    assert.ok(!stats.hasErrors() && !stats.hasWarnings(), stats.toString());
-  }));
+async function withWebpack(path) {
+  const output = { path, filename: "bundle.js" };
+  const stats = await promisify(webpack)({ mode: "production", entry, output });
+  assert.ok(!stats.hasErrors() && !stats.hasWarnings(), stats.toString());
+}
+
+test("a page built by webpack retries", (t) => bundleTrial(t, withWebpack));
+
+test("a strict page built by webpack fetches the fallback's chunk", (t) => {
+  const strict = { "content-security-policy": "script-src 'self'" };
+  return bundleTrial(t, withWebpack, strict, { engine: "javascript", violated: true });
+});
 
 test("a page built by esbuild retries", (t) =>
   bundleTrial(t, async (folder) => {

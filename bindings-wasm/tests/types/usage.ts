@@ -1,6 +1,6 @@
 // tsc checks this against the built declarations. It is never run.
 
-import { createFetch, fetch, Policy, retry, transient } from "relance";
+import { createFetch, fetch, Hedge, Policy, RateLimit, retry, transient } from "relance";
 import { virtualTime } from "relance/testing";
 
 type Same<A, B> =
@@ -25,6 +25,13 @@ is<number[]>()(virtualTime().sleeps);
 export const dropIn: typeof globalThis.fetch = fetch;
 createFetch({ fetch: globalThis.fetch, policy: new Policy(), until: (response) => response.ok });
 fetch("/", { retry: { idempotent: true } });
+fetch("/", { retry: new Policy() });
+createFetch({
+  rateLimit: [new RateLimit(), new RateLimit({ limit: 9, cost: (url: string) => url.length })],
+  hedge: new Hedge(),
+  classify: () => "transient",
+  onEvent: ({ kind, queuedMs }) => kind === "queued" && queuedMs,
+});
 
 // @ts-expect-error a misspelt setting
 retry(() => 1, { atempts: 3 });

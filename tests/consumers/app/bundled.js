@@ -1,5 +1,14 @@
 import "./engine.js";
-import { createFetch, fetch, Policy, retry, retryInfo, transient } from "relance";
+import {
+  Breaker,
+  createFetch,
+  fetch,
+  Policy,
+  RateLimit,
+  retry,
+  retryInfo,
+  transient,
+} from "relance";
 import { exercisePage } from "./page.js";
 
-exercisePage({ createFetch, fetch, Policy, retry, retryInfo, transient });
+exercisePage({ Breaker, createFetch, fetch, Policy, RateLimit, retry, retryInfo, transient });

@@ -4,15 +4,18 @@ import { engine } from "./engine.js";
 const quick = { delayMs: 5 };
 
 async function observe(
-  { Policy, createFetch, fetch, retry, retryInfo, transient },
+  { Breaker, Policy, RateLimit, createFetch, fetch, retry, retryInfo, transient },
   { base, dead },
 ) {
   const attemptsOf = (call) => call.catch((error) => retryInfo(error)?.attempts ?? String(error));
-  const schedule = new Policy({ attempts: 6 }).schedule(7);
+  // On a strict page these are made while the fallback is still loading, and the call waits for it.
+  const policy = new Policy({ attempts: 6, rateLimit: new RateLimit({ limit: 100 }) });
+  const api = createFetch(quick);
+  await policy.run(() => {});
+  const schedule = policy.schedule(7);
   // Read before any request, because Node's `fetch` has wasm of its own.
   const seen = { schedule, engine: engine.name };
 
-  const api = createFetch(quick);
   seen.get = await (await fetch(`${base}-get/503,429:retry-after=0.05,200:body=done`)).text();
   seen.post = (await api(`${base}-post/503,200`, { method: "POST", body: "once" })).status;
   await api(new Request(`${base}-put/503,200`, { method: "PUT", body: "same" }));
@@ -20,6 +23,11 @@ async function observe(
   seen.refusedUnderRetry = await attemptsOf(
     retry(() => globalThis.fetch(dead), { ...quick, retryOn: transient }),
   );
+  const breaker = new Breaker();
+  const kept = await api(`${base}-kept/503:body=why`, {
+    retry: { breaker, onRetry: () => breaker.forceOpen() },
+  });
+  seen.kept = [kept.status, kept.url === `${base}-kept/503:body=why`, await kept.text()].join();
   const whole = await (await api(`${base}-whole/file=2000000`)).text();
   const cut = await api(`${base}-cut/file=2000000,200:cut_after=600000`, {
     retry: { resume: true },

@@ -22,7 +22,13 @@ export async function trial(start, differences = {}) {
 
   const expected = { engine: "wasm", get: "done", post: 503, refused: 4, refusedUnderRetry: 4 };
   const seen = await report(id);
-  assert.deepEqual(seen, { ...expected, resumed: 2_000_000, schedule, ...differences });
+  assert.deepEqual(seen, {
+    ...expected,
+    kept: "503,true,why",
+    resumed: 2_000_000,
+    schedule,
+    ...differences,
+  });
 
   const bodies = async (name) => (await received(`${id}-${name}`)).map(({ body }) => body);
   assert.deepEqual(await bodies("get"), ["", "", ""]);
