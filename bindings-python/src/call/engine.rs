@@ -28,6 +28,9 @@ pub fn cap_attempts(most: u32) -> u32 {
     MOST_ATTEMPTS.swap(most, Relaxed)
 }
 
+/// The fields of Python's `Stats`.
+type Stats = (u64, Vec<(&'static str, u64)>, u64, u64, u64, u64, f64);
+
 /// The attributes of a `Plan` that the core needs to know.
 #[derive(FromPyObject)]
 pub struct Traits {
@@ -35,6 +38,8 @@ pub struct Traits {
     pub polls: bool,
     #[pyo3(attribute("classify"), from_py_with = is_given)]
     pub classifies: bool,
+    #[pyo3(attribute("cancel"), from_py_with = is_given)]
+    pub is_cancellable: bool,
     #[pyo3(attribute("on"), from_py_with = is_given)]
     has_predicate: bool,
     #[pyo3(attribute("backoff"), from_py_with = is_given)]
@@ -190,7 +195,7 @@ impl Engine {
         Ok(document)
     }
 
-    fn stats(&self) -> (u64, Vec<(&'static str, u64)>, u64, u64, u64, u64, f64) {
+    fn stats(&self) -> Stats {
         let read = |count: Count| self.counts[count.index()].load(Relaxed);
         let give_ups = Reason::ALL.map(|it| (it.as_str(), read(Count::GiveUps(it))));
         let [calls, retries, hedges, won, held, queued] = [

@@ -88,6 +88,13 @@ impl Call {
         (action, platform.now)
     }
 
+    fn unless_cancelled<'py>(&mut self, py: Python<'py>, input: Input) -> Step<'py> {
+        match self.engine.get().traits.is_cancellable {
+            true => named(intern!(py, "check_cancel")),
+            false => self.step(py, input),
+        }
+    }
+
     fn step<'py>(&mut self, py: Python<'py>, input: Input) -> Step<'py> {
         let (action, now) = self.advance(input);
         self.action = action;
@@ -206,7 +213,7 @@ impl Call {
     }
 
     fn start<'py>(&mut self, py: Python<'py>) -> Step<'py> {
-        self.step(py, Input::Start)
+        self.unless_cancelled(py, Input::Start)
     }
 
     fn next<'py>(&mut self, py: Python<'py>) -> Step<'py> {
@@ -214,7 +221,12 @@ impl Call {
     }
 
     fn woke<'py>(&mut self, py: Python<'py>) -> Step<'py> {
-        self.step(py, Input::Timer)
+        self.unless_cancelled(py, Input::Timer)
+    }
+
+    /// Answers `check_cancel`.
+    fn go_on<'py>(&mut self, py: Python<'py>) -> Step<'py> {
+        self.step(py, if self.has_begun { Input::Timer } else { Input::Start })
     }
 
     fn body_lost<'py>(&mut self, py: Python<'py>) -> Step<'py> {

@@ -5,35 +5,31 @@ from collections.abc import Awaitable
 from types import CoroutineType
 from typing import Any
 
+from .._native import Limit
 from .._observe import state
 from . import loops, nesting
 from .call import Call
 
 
-class Inside:
-    """Surrounds an attempt: calls inside it report to `scope`, and inherit its limit."""
+class Limited:
+    """Surrounds an attempt that has a time limit, which the calls inside it inherit."""
 
-    __slots__ = ("_limit", "_limit_token", "_timer", "_token", "mark", "scope")
+    __slots__ = ("_limit", "_timer", "_token")
 
-    def __init__(self, limit: Any, cancels: bool) -> None:
-        self.mark, self._limit = state.mark, limit
-        self.scope: nesting.Scope = {}
-        self._timer = loops.TimeLimit(limit.left()) if cancels and limit is not True else None
+    def __init__(self, limit: Limit, cancels: bool) -> None:
+        self._limit = limit
+        self._timer = loops.TimeLimit(limit.left()) if cancels else None
 
     def __enter__(self) -> None:
-        self._token = nesting.SCOPE.set(self.scope)
-        if self._limit is not True:
-            self._limit_token = nesting.LIMIT.set(self._limit)
+        self._token = nesting.LIMIT.set(self._limit)
         if self._timer is not None:
             self._timer.__enter__()
             if state.clock is not None:
                 state.clock._watch(self._timer)
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        nesting.close(self.scope, self._token)
-        if self._limit is not True:
-            nesting.reset(self._limit_token)
-            self._limit.close()
+        self._limit.close()
+        nesting.reset(self._token)
         if self._timer is not None:
             self._timer.__exit__(kind, error, traceback)
 
@@ -43,36 +39,48 @@ async def drive(
 ) -> Any:
     """Like the blocking `drive`. `pending` is the coroutine of the attempt that `step` sends."""
     try:
+        if step == "start":
+            step = call.start()
         while step is not None:
-            if type(step) is str:
+            if step is True or type(step) is Limit:
+                if function is None:
+                    return step
+                if (plan := call.plan).hedge and (call.detail is not None or call.race.flights):
+                    step = call.race.send(step)
+                    continue
+                scope: nesting.Scope = {}
+                mark, token = state.mark, nesting.SCOPE.set(scope)
+                try:
+                    if pending is None:
+                        if state.inject is not None:
+                            state.inject()
+                        pending = function(*args, **kwargs)
+                    if type(pending) is not CoroutineType and not iscoroutine(pending):
+                        result = pending
+                    elif step is True:
+                        result = await pending
+                    else:
+                        with Limited(step, plan.cancels):
+                            result = await pending
+                except BaseException as error:
+                    step = call.raised(error, mark, state.mark, scope)
+                else:
+                    if (step := call.returned(result, mark)) is None:
+                        return result
+                finally:
+                    nesting.close(scope, token)
+                pending = result = None
+                del scope, token
+            elif type(step) is str:
                 step = getattr(call, step)()
             elif type(step) is float:
                 await (state.clock._sleep_async if state.clock else loops.sleep)(step)
-                step = "woke"
-            elif type(step) is CoroutineType:
-                step = await step
+                step = call.woke()
             elif step is False:
                 result = call.outcome()
                 return await result if iscoroutine(result) else result
-            elif function is None:
-                return step
-            elif call.plan.hedge and (call.detail is not None or call.race.flights):
-                step = call.race.send(step)
             else:
-                inside = Inside(step, call.plan.cancels)
-                try:
-                    with inside:
-                        if pending is None:
-                            if state.inject is not None:
-                                state.inject()
-                            pending = function(*args, **kwargs)
-                        result = await pending if iscoroutine(pending) else pending
-                except BaseException as error:
-                    step = call.raised(error, inside.mark, state.mark, inside.scope)
-                else:
-                    step = call.returned(result, inside.mark)
-                pending = result = None
-                del inside
+                step = await step
     except BaseException as raised:
         call.abandon(raised)
         raise

@@ -36,7 +36,7 @@ class _BlockCall(Call):
 class Attempt:
     """One attempt of a block. `with attempt:` catches a failure that is to be retried."""
 
-    __slots__ = ("_call", "_inside", "_limit", "number")
+    __slots__ = ("_call", "_limit", "_limited", "_mark", "_scope", "_token", "number")
 
     def __init__(self, call: _BlockCall, limit: Any) -> None:
         self._call, self._limit = call, limit
@@ -52,20 +52,27 @@ class Attempt:
         if self._call.step is not _ADMITTED:
             raise RuntimeError("an attempt can be entered only once")
         self._call.step = _RUNNING
-        self._inside = awaiting.Inside(self._limit, self._call.is_async)
-        self._inside.__enter__()
+        self._scope: nesting.Scope = {}
+        self._mark, self._token = state.mark, nesting.SCOPE.set(self._scope)
+        if self._limit is not True:
+            self._limited = awaiting.Limited(self._limit, self._call.is_async)
+            self._limited.__enter__()
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool:
-        call, inside = self._call, self._inside
-        try:
-            inside.__exit__(kind, error, traceback)
-        except BaseException as timed_out:
-            error = timed_out
-        if error is None:
-            call.settle(call.succeed())
+        call = self._call
+        nesting.close(self._scope, self._token)
+        if self._limit is not True:
+            try:
+                self._limited.__exit__(kind, error, traceback)
+            except BaseException as timed_out:
+                error = timed_out
+        if error is not None:
+            call.settle(call.raised(error, self._mark, state.mark, self._scope))
+        elif (step := call.succeed()) is None:
+            call.step = None
         else:
-            call.settle(call.raised(error, inside.mark, state.mark, inside.scope))
+            call.settle(step)
         return error is not None
 
 
@@ -113,8 +120,10 @@ class Block:
         return self
 
     def __next__(self) -> Attempt:
-        while (step := self._take_step()) is not None:
-            if attempt := self._admitted(blocking.drive(self._call, step, None, None, None)):
+        while self._call.step is not None:
+            if attempt := self._admitted(
+                blocking.drive(self._call, self._take_step(), None, None, None)
+            ):
                 return attempt
         raise StopIteration
 
@@ -122,7 +131,8 @@ class Block:
         return self
 
     async def __anext__(self) -> Attempt:
-        while (step := self._take_step()) is not None:
+        while self._call.step is not None:
+            step = self._take_step()
             if attempt := self._admitted(await awaiting.drive(self._call, step, None, None, None)):
                 return attempt
         raise StopAsyncIteration

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from concurrent.futures import CancelledError
 from typing import Any, NoReturn
 
 from .._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, RateLimited
@@ -53,16 +54,21 @@ class Call(Machine):
     def ask_backoff(self) -> Any:
         return self.back_off(self.plan.backoff(self.detail))
 
+    def check_cancel(self) -> Any:
+        if self.plan.cancel.is_set():
+            raise CancelledError("the event given as cancel= was set") from self.error
+        return self.go_on()
+
     def park(self) -> Any:
         if not hasattr(self, "waiter"):
             is_cancellable = self.plan.cancel is not None
             self.waiter = waiters.Async() if self.is_async else waiters.Blocking(is_cancellable)
             self.listen(self.waiter.wake)
             return "woke"
-        seconds, left = self.detail, self.time_left()
+        seconds, left, skip = self.detail, self.time_left(), None
         # The deadline alone is no reason to skip ahead of the attempts that are running.
-        is_real = state.clock is None or seconds is None or (left is not None and seconds >= left)
-        seconds, skip = (seconds, None) if is_real else state.clock._hurried(seconds)
+        if state.clock is not None and seconds is not None and (left is None or seconds < left):
+            seconds, skip = state.clock._hurried(seconds)
         if self.is_async:
             return self._park_async(seconds, skip)
         if not self.waiter.wait(seconds) and skip:

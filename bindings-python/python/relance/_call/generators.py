@@ -13,8 +13,8 @@ class _GeneratorCall(Call):
     #: Once it has given its first item, or has ended with none.
     generator: Any
 
-    def first(self, *args: Any) -> tuple[bool, Any]:
-        generator = self.function(*args[0], **args[1])
+    def first(self, args: Any, kwargs: Any) -> tuple[bool, Any]:
+        generator = self.function(*args, **kwargs)
         try:
             found = True, next(generator)
         except StopIteration as end:
@@ -22,8 +22,8 @@ class _GeneratorCall(Call):
         self.generator = generator
         return found
 
-    async def first_async(self, *args: Any) -> tuple[bool, Any]:
-        generator = self.function(*args[0], **args[1])
+    async def first_async(self, args: Any, kwargs: Any) -> tuple[bool, Any]:
+        generator = self.function(*args, **kwargs)
         try:
             found = True, await anext(generator)
         except StopAsyncIteration:
@@ -44,7 +44,8 @@ def plain(plan: Plan, function: Any) -> Any:
 
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         call = _GeneratorCall(plan, function, nesting.LIMIT.get(), False)
-        call.price(args, kwargs)
+        if plan.costs:
+            call.price(args, kwargs)
         found = blocking.drive(call, "start", call.first, (args, kwargs), {})
         if not hasattr(call, "generator"):
             return (yield from found)  # The fallback's items.
@@ -82,7 +83,8 @@ def awaited(plan: Plan, function: Any) -> Any:
 
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         call = _GeneratorCall(plan, function, nesting.LIMIT.get(), True)
-        call.price(args, kwargs)
+        if plan.costs:
+            call.price(args, kwargs)
         found = await awaiting.drive(call, "start", call.first_async, (args, kwargs), {})
         if not hasattr(call, "generator"):
             if hasattr(found, "__aiter__"):

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from .._observe import state
-from . import awaiting, loops, waiters
+from . import awaiting, loops, nesting, waiters
 from .call import Call
 
 
@@ -16,42 +16,45 @@ class Race:
         self._waiter = waiters.Async()
         #: What cancels each attempt that the machine has yet to hear from.
         self.flights: dict[int, Any] = {}
-        #: The attempts that have ended unheard: each one's number, surroundings, error and result.
-        self.ended: deque[tuple[int, awaiting.Inside, BaseException | None, Any]] = deque()
+        #: The attempts that have ended unheard: each one's number, mark, scope, error and result.
+        self.ended: deque[tuple[int, int, nesting.Scope, BaseException | None, Any]] = deque()
 
     def send(self, limit: Any) -> Any:
         number = self._call.attempt
         if self._trio:
-            self.flights[number] = scope = self._trio.CancelScope()
-            self._group.start_soon(self._fly, number, limit, scope)
+            self.flights[number] = flight = self._trio.CancelScope()
+            self._group.start_soon(self._fly, number, limit, flight)
         else:
             self.flights[number] = self._group.create_task(self._fly(number, limit, nullcontext()))
         return self.wait(self._call.detail)
 
-    async def _fly(self, number: int, limit: Any, scope: Any) -> None:
-        inside, error, result = awaiting.Inside(limit, self._call.plan.cancels), None, None
+    async def _fly(self, number: int, limit: Any, flight: Any) -> None:
+        scope: nesting.Scope = {}
+        mark, error, result = state.mark, None, None
+        token, cancels = nesting.SCOPE.set(scope), self._call.plan.cancels
         try:
-            with scope, inside:
+            with flight, nullcontext() if limit is True else awaiting.Limited(limit, cancels):
                 if state.inject is not None:
                     state.inject()
                 result = await self._attempt()
         except BaseException as raised:
             error = raised
-        self.ended.append((number, inside, error, result))
+        nesting.close(scope, token)
+        self.ended.append((number, mark, scope, error, result))
         self._waiter.wake()
 
     async def wait(self, hedge_after: float | None = None) -> Any:
         call = self._call
         while not self.ended or self.ended[0][0] not in self.flights:
             if self.ended:
-                await call.discard(self.ended.popleft()[3])
+                await call.discard(self.ended.popleft()[-1])
             elif not await self._waiter.wait(hedge_after) and not self.ended:
                 return call.woke()
-        call.attempt, inside, error, result = self.ended.popleft()
+        call.attempt, mark, scope, error, result = self.ended.popleft()
         del self.flights[call.attempt]
         if error is None:
-            return call.returned(result, inside.mark)
-        return call.raised(error, inside.mark, state.mark, inside.scope)
+            return call.returned(result, mark)
+        return call.raised(error, mark, state.mark, scope)
 
     async def abort(self) -> Any:
         call = self._call

@@ -56,12 +56,12 @@ class TimeLimit:
     def __enter__(self) -> None:
         self._task = task = current_task()
         self._has_fired, self.is_open = False, True
-        if trio := trio_of(task):
+        if type(task) is not asyncio.Task and (trio := trio_of(task)):
             self._cancelling = None
             self._timer = trio.move_on_after(self.seconds).__enter__()
         else:
-            self._cancelling = task.cancelling()
-            self._timer = task.get_loop().call_later(self.seconds, self.fire)
+            self._cancelling, loop = task.cancelling(), task.get_loop()
+            self._timer = loop.call_at(loop.time() + self.seconds, self.fire)
 
     def firing(self) -> Callable[[], object]:
         """A function that ends the time early, from any thread."""

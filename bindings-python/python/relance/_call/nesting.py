@@ -70,10 +70,18 @@ def stake(scope: Scope | None, report: Report | None) -> Callable[[], object]:
 
 
 def close(scope: Scope, token: Token[Scope | None]) -> None:
-    """Ends an async attempt. What it contained, the attempt around it contains too."""
-    reset(token)
+    """Ends an async attempt."""
+    try:
+        SCOPE.reset(token)
+    except ValueError:
+        return  # As in `reset`.
     if scope:
-        _add(SCOPE.get(), scope.copy())
+        pass_on(scope)
+
+
+def pass_on(scope: Scope) -> None:
+    """What an attempt contained, the attempt around it contains too."""
+    _add(SCOPE.get(), scope.copy())
 
 
 def reset(token: Token[Any]) -> None:

@@ -7,6 +7,7 @@ from .._guards.guards import Breaker, Budget, Bulkhead, Hedge, RateLimit
 from .._native import Engine, transient
 from .._settings.functions import COROUTINE, check_function, name_of, shape
 
+_COLLECTIONS = (tuple, list, set, frozenset)
 _HOOKS = ("on_retry", "on_give_up", "on_event", "fallback")
 _GUARDS = {"budget": Budget, "breaker": Breaker, "bulkhead": Bulkhead, "hedge": Hedge}
 _TYPES: dict[str, type[Any]] = {"name": str, "idempotent": bool, **_GUARDS}
@@ -14,9 +15,10 @@ _NOT_SETTINGS = frozenset((*_HOOKS, *_TYPES, "on", "until", "classify", "cancel"
 
 
 def _are_errors(listed: Any) -> bool:
-    return bool(listed) and all(
-        isinstance(it, type) and issubclass(it, BaseException) for it in listed
-    )
+    for kind in listed:
+        if not (isinstance(kind, type) and issubclass(kind, BaseException)):
+            return False
+    return bool(listed)
 
 
 class Plan:
@@ -90,8 +92,8 @@ class Plan:
         if on is transient:
             self.only_transient = True
             return None
-        listed = on if isinstance(on, tuple | list | set | frozenset) else (on,)
-        if _are_errors(listed) or _are_errors(listed := getattr(on, "__args__", ())):
+        listed = on if isinstance(on, _COLLECTIONS) else getattr(on, "__args__", (on,))
+        if _are_errors(listed):
             self.classes = tuple(listed)
         elif isinstance(on, type) or not callable(on):
             raise TypeError(f"on must be one or more exception classes, or a predicate, got {on!r}")

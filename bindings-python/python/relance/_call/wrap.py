@@ -19,7 +19,8 @@ def plain(plan: Plan, function: Any) -> Any:
             return blocking.drive(call, "start", function, args, kwargs)
         mark = state.mark
         try:
-            result = function(*args, **kwargs)
+            # `**` copies even an empty dict.
+            result = function(*args, **kwargs) if kwargs else function(*args)
         except BaseException as error:
             call = Call(plan, function, nesting.LIMIT.get(), False)
             step = call.raised(error, mark, state.mark)
@@ -47,15 +48,20 @@ def awaited(plan: Plan, function: Any) -> Any:
         scope: nesting.Scope = {}
         mark, token = state.mark, nesting.SCOPE.set(scope)
         try:
-            result = await function(*args, **kwargs)
+            result = await (function(*args, **kwargs) if kwargs else function(*args))
         except BaseException as error:
             call = Call(plan, function, nesting.LIMIT.get(), True)
             step = call.raised(error, mark, state.mark, scope)
+            nesting.close(scope, token)
         else:
             plan.engine.finish()
+            try:
+                nesting.SCOPE.reset(token)
+            except ValueError:
+                pass  # Another context has resumed it.
+            if scope:
+                nesting.pass_on(scope)
             return result
-        finally:
-            nesting.close(scope, token)
         del scope, token
         return await awaiting.drive(call, step, function, args, kwargs)
 

@@ -6,6 +6,7 @@ import functools
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from operator import attrgetter
 from typing import Any
 
 import aiohttp
@@ -45,6 +46,7 @@ def _mark_error(raise_for_status: Callable[[], None], info: object) -> None:
 
 
 class _Exchange(exchange.AsyncExchange):
+    status_of = attrgetter("status")
     _start = b""
     _cookies: frozenset[str] = frozenset()
 
@@ -63,10 +65,6 @@ class _Exchange(exchange.AsyncExchange):
     def origin(self) -> str:
         url = self.request.url
         return exchange.origin(url.scheme, url.host or "", url.port)
-
-    @staticmethod
-    def status_of(response: Any) -> int:
-        return int(response.status)
 
     def status_error(self, response: Any) -> Exception:
         """`raise_for_status` would release the response."""

@@ -1,8 +1,9 @@
 """One request to one URL, with its retries. A redirect starts another."""
 
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Any, Self
 
 from .._call import awaiting, blocking, hedging, nesting
@@ -13,7 +14,7 @@ from .._observe.records import Event, attach
 from .._observe.report import report
 from .bodies import Replay
 from .held import is_short
-from .rules import OVERRIDES, Rules
+from .rules import Rules
 
 Send = Callable[..., Any]
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
@@ -34,7 +35,7 @@ class Exchange(Call):
     """
 
     rules: Rules
-    send: Send
+    send: Any
     #: Buffers the body of a success, if the client was going to.
     read: Send | None
     request: Any
@@ -43,12 +44,15 @@ class Exchange(Call):
     bodies: list[Replay | None]
     #: The last response that failed, until the next attempt has dealt with it.
     failed: Any = None
-    _hooks_error: Exception | None = None
+    #: What the user's hooks or auth raised, which is no failure of the attempt.
+    hooks_error: Exception | None = None
+    IS_ASYNC = False
+    status_of: Any = attrgetter("status_code")
 
     @classmethod
     def of(cls, rules: Rules, send: Send, read: Send | None, request: Any) -> Self:
         rules = rules.current()
-        self = cls(rules.plan, None, nesting.LIMIT.get(), issubclass(cls, AsyncExchange))
+        self = cls(rules.plan, None, nesting.LIMIT.get(), cls.IS_ASYNC)
         self.rules, self.send, self.read, self.request = rules, send, read, request
         self.bodies = self.keep_bodies()
         origin, key = self.origin(), rules.budget_key
@@ -90,10 +94,6 @@ class Exchange(Call):
         """The first decoded bytes of the body that has been held."""
         raise NotImplementedError
 
-    @staticmethod
-    def status_of(response: Any) -> int:
-        return int(response.status_code)
-
     def name(self) -> str:
         return self.plan.name or "http"
 
@@ -103,10 +103,12 @@ class Exchange(Call):
 
     def rewound(self) -> list[Any] | None:
         """The parts of the body for a retry, or None if the request can go out as it is."""
-        return None if self.attempt == 1 else [it.rewound() for it in self.bodies if it is not None]
+        if self.attempt == 1 or not self.bodies:
+            return None
+        return [it.rewound() for it in self.bodies if it is not None]
 
     def is_replayable(self) -> bool:
-        return all(body is not None and body.intact() for body in self.bodies)
+        return not self.bodies or all(it is not None and it.intact() for it in self.bodies)
 
     def may_send_twice(self) -> bool:
         return all(body is not None and not body.is_shared for body in self.bodies)
@@ -116,21 +118,12 @@ class Exchange(Call):
             for found in nesting.inside(subject, self.mark, {}, True):
                 self.note_inner(*found)
 
-    @contextmanager
-    def renewing(self) -> Iterator[None]:
-        """Surrounds the user's hooks and auth, whose error is no failure of the attempt."""
-        try:
-            yield
-        except Exception as error:
-            self._hooks_error = error
-            raise
-
     def examine(self, is_late: bool = False) -> Any:
-        return self.raise_error() if self.error is self._hooks_error else super().examine(is_late)
+        return self.raise_error() if self.error is self.hooks_error else super().examine(is_late)
 
     def check(self) -> Any:
         response = self.result
-        if self.plan.rate_limit:
+        if self.rules.plan.rate_limit:
             self.read_quotas(response.headers)
         if (status := self.status_of(response)) >= FIRST_ERROR_STATUS:
             self.failed = response
@@ -157,7 +150,7 @@ class Exchange(Call):
         return self.hear(bool(self.plan.classes or self.plan.on(self.status_error(self.result))))
 
     def woke(self) -> Any:
-        return super().woke() if self.info()[0] == 0 or self.is_replayable() else self.body_lost()
+        return Call.woke(self) if self.is_replayable() or not self.info()[0] else self.body_lost()
 
     def tell(self, event: Event) -> None:
         event.response = response = self.result
@@ -204,7 +197,8 @@ class BlockingExchange(Exchange):
         return response
 
     def complete(self, step: Any) -> Any:
-        self.plan.require_blocking()  # A transport serves clients of both kinds.
+        if (plan := self.rules.plan).hedge or plan.async_hook:
+            plan.require_blocking()  # A transport serves clients of both kinds.
         response = None
         try:
             given = blocking.drive(self, step, self.send_once, (), {})
@@ -217,6 +211,8 @@ class BlockingExchange(Exchange):
 
 
 class AsyncExchange(Exchange):
+    IS_ASYNC = True
+
     async def transmit(self) -> Any:
         raise NotImplementedError
 
@@ -266,12 +262,7 @@ def relay(
     body_is_bytes: bool,
 ) -> Any:
     """Sends `request`. A first attempt that succeeds makes no Exchange, if the body needs none."""
-    if (
-        not (body_is_bytes and rules.quick)
-        or state.inject
-        or nesting.LIMIT.get()
-        or OVERRIDES.get()
-    ):
+    if not (body_is_bytes and rules.quick) or state.inject or nesting.LIMIT.get():
         return kind.of(rules, send, read, request).complete("start")
     mark = state.mark
     try:
@@ -297,12 +288,7 @@ async def relay_async(
     request: Any,
     body_is_bytes: bool,
 ) -> Any:
-    if (
-        not (body_is_bytes and rules.quick)
-        or state.inject
-        or nesting.LIMIT.get()
-        or OVERRIDES.get()
-    ):
+    if not (body_is_bytes and rules.quick) or state.inject or nesting.LIMIT.get():
         return await kind.of(rules, send, read, request).complete("start")
     mark = state.mark
     try:

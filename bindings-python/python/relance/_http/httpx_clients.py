@@ -112,9 +112,9 @@ class Transport(_Retrying):
         is_bytes = type(request.stream) is self._bytes
         return relay(Blocking, self._rules, self._blocking.handle_request, None, request, is_bytes)
 
-    async def handle_async_request(self, request: Any) -> Any:
+    def handle_async_request(self, request: Any) -> Any:
         send, is_bytes = self._async.handle_async_request, type(request.stream) is self._bytes
-        return await relay_async(Async, self._rules, send, None, request, is_bytes)
+        return relay_async(Async, self._rules, send, None, request, is_bytes)
 
     def __enter__(self) -> Self:
         self._blocking.__enter__()

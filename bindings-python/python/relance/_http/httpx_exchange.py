@@ -139,8 +139,11 @@ class Blocking(Requests, exchange.BlockingExchange):
     def transmit(self) -> Any:
         request = self.next_request()
         if self.attempt > 1:
-            with self.renewing():
+            try:
                 request = self.renewed(request)
+            except Exception as error:
+                self.hooks_error = error
+                raise
         if (seconds := self.time_limit()) is None:
             return self.send(request)
         own = dict.fromkeys(_PHASES) | request.extensions.get("timeout", {})
@@ -174,8 +177,11 @@ class Async(Requests, exchange.AsyncExchange):
         request = self.next_request()
         with self.timing_out(), loops.within(self.time_limit()):
             if self.attempt > 1:
-                with self.renewing():
+                try:
                     request = await self.renewed(request)
+                except Exception as error:
+                    self.hooks_error = error
+                    raise
             return await carefully(self.send(request))
 
     @contextmanager

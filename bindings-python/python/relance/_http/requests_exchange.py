@@ -125,7 +125,6 @@ def _content(request: Any) -> object:
 
 
 class _Exchange(exchange.BlockingExchange):
-    send: Sender
     _jar: Any = None
     _cookies: frozenset[str] = frozenset()
 
@@ -176,10 +175,13 @@ class _Exchange(exchange.BlockingExchange):
     def transmit(self) -> Any:
         request, failed, self.failed = self.request, self.failed, None
         if self.attempt > 1:
-            with self.renewing():
+            try:
                 if failed is not None:
                     self.take_leave(failed)
                 request = self.renewed()
+            except Exception as error:
+                self.hooks_error = error
+                raise
         if (seconds := self.time_limit()) is None:
             return self.send(request)
         response = self.send.within(request, limit := _Limit(seconds))

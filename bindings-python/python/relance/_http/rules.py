@@ -16,7 +16,7 @@ from .._native import Statuses
 #: Of all clients that name none, since a program may make a client for each request.
 _BUDGET = Budget()
 #: What stands in for a client's rules in this thread or task.
-OVERRIDES: ContextVar["dict[Rules, Rules] | None"] = ContextVar("relance.overrides", default=None)
+_OVERRIDES: ContextVar["dict[Rules, Rules] | None"] = ContextVar("relance.overrides", default=None)
 
 
 class ClientOptions(TypedDict, total=False):
@@ -71,7 +71,7 @@ class Rules:
         return Rules, self._given()
 
     def current(self) -> "Rules":
-        overrides = OVERRIDES.get()
+        overrides = _OVERRIDES.get()
         return overrides.get(self, self) if overrides else self
 
     def changed(self, options: dict[str, Any]) -> "Rules":
@@ -109,7 +109,8 @@ class Retrying:
         """Changes options of the client, or of its policy, for the requests made inside."""
         changed = self._rules.current().changed(dict(options))
         self._check(changed.plan)
-        token = OVERRIDES.set({**(OVERRIDES.get() or {}), self._rules: changed})
+        self._rules.quick = False  # From now on each request has to look.
+        token = _OVERRIDES.set({**(_OVERRIDES.get() or {}), self._rules: changed})
         try:
             yield
         finally:
