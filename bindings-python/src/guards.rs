@@ -77,7 +77,7 @@ impl Breaker {
     #[new]
     fn new(given: &Bound<'_, PyDict>) -> PyResult<Self> {
         let mut settings = BreakerSettings::DEFAULT;
-        let others = PyTuple::new(given.py(), ["on_change"])?;
+        let others = PyTuple::new(given.py(), ["on_change", "store"])?;
         read_all(given, (&Setting::BREAKER, &others), Naming::Snake, |setting, value| {
             value.map_or(Ok(()), |value| settings.set(setting, value))
         })?;

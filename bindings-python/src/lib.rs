@@ -6,6 +6,7 @@ mod errors;
 mod guards;
 mod once;
 mod settings;
+mod store;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
@@ -16,6 +17,7 @@ mod native {
         errors::{Report, learn, transient},
         guards::{Breaker, Budget, Bulkhead, Hedge, RateLimit},
         settings::{Statuses, seconds},
+        store::{Ledger, Link},
     };
 
     #[pymodule_export]

@@ -15,6 +15,7 @@ FENCE = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 SNIPPETS = {
     f"{page.relative_to(ROOT)}:{index}": textwrap.dedent(block)
     for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+    if page.name != "fleet.md"  # It needs a store, which `tests/fleet` has.
     for index, (_, block) in enumerate(FENCE.findall(page.read_text(encoding="utf-8")), 1)
 }
 EXAMPLES = {

@@ -36,11 +36,12 @@ if TYPE_CHECKING:
     from . import httpx as httpx
     from . import httpx2 as httpx2
     from . import otel as otel
+    from . import redis as redis
     from . import requests as requests
     from . import testing as testing
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("aiohttp", "httpx", "httpx2", "otel", "requests", "testing"):
+        if name in ("aiohttp", "httpx", "httpx2", "otel", "redis", "requests", "testing"):
             return __import__(f"{__name__}.{name}", fromlist=["*"])
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""The guards: shared by threads, and separate in each process."""
+"""The guards: shared by threads, and separate in each process unless they have a store."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from .._native import Hedge as HedgeCore
 from .._native import RateLimit as RateLimitCore
 from .._settings.functions import check_function
 from .._settings.types import CircuitState, Seconds
+from .store import BaseStore, attach
 
 _alive: dict[bytes, ref[_Guard]] = {}
 #: A worker drops each task's objects. These stay, so that its tasks share their guards.
@@ -101,12 +102,14 @@ class RateLimit(_Guard):
         burst: float | None = None,
         queue: int | None = None,
         cost: Callable[..., float] | None = None,
+        store: BaseStore | None = None,
     ) -> None:
         if cost is not None:
             check_function("cost", cost)
         settings = {"limit": limit, "per": per, "burst": burst, "queue": queue}
         self._core = RateLimitCore(settings, cost is not None)
-        self._register({**settings, "cost": cost})
+        self._register({**settings, "cost": cost, "store": store})
+        attach(store, self._core)
 
     @property
     def rate(self) -> float | None:
@@ -143,6 +146,7 @@ class BreakerOptions(TypedDict, total=False):
     probes: int | None
     probe_timeout: Seconds | None
     on_change: Callable[[CircuitState], object] | None
+    store: BaseStore | None
 
 
 class Breaker(_Guard):
@@ -154,8 +158,10 @@ class Breaker(_Guard):
         settings: dict[str, Any] = dict(options)
         if (on_change := settings.pop("on_change", None)) is not None:
             check_function("on_change", on_change)
+        store = settings.pop("store", None)
         self._core = BreakerCore(settings)
         self._register(dict(options))
+        attach(store, self._core, self._changed)
 
     @property
     def state(self) -> CircuitState:
