@@ -1,8 +1,9 @@
 //! A generated file, served in ranges, rightly or wrongly.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -104,8 +105,7 @@ impl File {
     }
 
     pub fn serve(&self, step: &Step, request: &HeaderMap) -> Result<Response<Body>> {
-        let compressed =
-            self.gzip.then(|| compress(&content(step.version, 0..self.size))).transpose()?;
+        let compressed = self.gzip.then(|| compressed(step.version, self.size));
         let total = compressed.as_ref().map_or(self.size, |bytes| bytes.len() as u64);
         let mut response = Response::builder().header(header::DATE, DATE);
         // A browser would otherwise resume from its own cache.
@@ -192,8 +192,15 @@ fn asked(request: &HeaderMap, total: u64) -> Option<Range<u64>> {
     })
 }
 
-fn compress(content: &[u8]) -> io::Result<Bytes> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(content)?;
-    Ok(encoder.finish()?.into())
+/// Remembered, since a debug build takes long over it.
+fn compressed(version: u64, size: u64) -> Bytes {
+    static MADE: Mutex<BTreeMap<(u64, u64), Bytes>> = Mutex::new(BTreeMap::new());
+    let compress = || {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(&content(version, 0..size)).and_then(|()| encoder.finish())
+    };
+    let mut made = MADE.lock().expect("nothing panics under this lock");
+    made.entry((version, size))
+        .or_insert_with(|| compress().expect("it writes to memory").into())
+        .clone()
 }
