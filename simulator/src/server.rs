@@ -32,6 +32,9 @@ pub enum Fault {
     FailsFirst(u32),
     /// One call in ten can never succeed. The others' requests fail with this probability.
     PartlyBroken(f64),
+    /// Answers take 30 to 50% of the clients' timeout, and each fails with this probability. During
+    /// the fault all time out.
+    Slow(f64),
     /// Admits this many in each fixed second, and answers the rest 429 with `Retry-After: 1`.
     RateLimit(u32),
     /// Answers 429 to what exceeds the quota. Other answers take from 50 to 150% of the latency.
@@ -118,6 +121,13 @@ impl<'a> Server<'a> {
         let fault = self.workload.fault;
         let reply = match fault {
             Fault::Overload(rate) => return self.enqueue(rate, now),
+            Fault::Slow(_) if self.workload.is_faulty(now) => {
+                return (Reply::TimedOut, CLIENT_TIMEOUT);
+            }
+            Fault::Slow(chance) => {
+                let took = CLIENT_TIMEOUT.mul_f64(self.random.random_range(0.3..0.5));
+                return (fail_if(self.random.random_bool(chance)), took);
+            }
             _ if !self.workload.is_faulty(now) => Reply::Success,
             Fault::Quota(quota) => return self.ration(&quota, now),
             Fault::Down | Fault::Flapping => Reply::Failed,

@@ -11,6 +11,7 @@ use crate::{Fault, Limiter, Run, Workload, simulate};
 
 /// The requests a second that the server of an overload run can serve.
 const CAPACITY: f64 = 500.0;
+const SECOND: Duration = Duration::from_secs(1);
 const OVERLOAD_BEGINS: Duration = Duration::from_secs(5);
 const OVERLOAD_ENDS: Duration = Duration::from_secs(125);
 const RECOVERED_BY: Duration = Duration::from_secs(95);
@@ -24,6 +25,10 @@ pub enum Measure {
     Success,
     /// The same, of the calls that need a retry and could be saved by one.
     Rescued,
+    /// The same, of the calls started in the fault's last second.
+    LastSecond,
+    /// The same, of the calls started from 10 to 50 s after the fault.
+    Afterwards,
     /// The share of runs whose last 30 s still see more than 1% of calls fail.
     Collapsed,
 }
@@ -71,10 +76,19 @@ impl Row {
 impl Measure {
     pub(crate) fn of(self, run: &Run) -> f64 {
         assert_eq!(run.cut_at, None, "a run that was cut short proves nothing");
+        let last = run.calls.iter().rfind(|call| call.met_fault);
+        let ended = || last.expect("a call met the fault").started;
         match self {
             Self::Amplification => run.amplification(),
             Self::Success => run.success(|call| call.met_fault),
             Self::Rescued => run.success(|call| call.first_failed && !call.hopeless),
+            Self::LastSecond => {
+                run.success(|call| call.met_fault && call.started + SECOND >= ended())
+            }
+            Self::Afterwards => {
+                let after = ended() + 10 * SECOND..ended() + 50 * SECOND;
+                run.success(|call| after.contains(&call.started))
+            }
             Self::Collapsed => {
                 f64::from(run.success(|call| call.started >= RECOVERED_BY) < RECOVERED_SUCCESS)
             }
@@ -84,7 +98,7 @@ impl Measure {
 
 /// The workloads in which the budget is as good as the best of the others, or nearly.
 pub fn strengths() -> Vec<Row> {
-    use Measure::{Amplification, Success};
+    use Measure::{Afterwards, Amplification, LastSecond, Success};
     let (steady, batch) = (Workload::steady, Workload::batch);
     vec![
         Row::new("60 s outage, 100 calls/s", Amplification, steady(100.0, Fault::Down, 60)),
@@ -99,6 +113,11 @@ pub fn strengths() -> Vec<Row> {
             steady(100.0, Fault::Flaky(0.5), 60),
         ),
         Row::new("1 s blip, 100 calls/s", Success, steady(100.0, Fault::Down, 1)),
+        Row::new(
+            "The last second of a 60 s outage, 100 calls/s",
+            LastSecond,
+            steady(100.0, Fault::Down, 60),
+        ),
         Row::new("Down 1 s in every 5, 100 calls/s", Success, steady(100.0, Fault::Flapping, 60)),
         Row::new(
             "1,000 calls at once, each failing once",
@@ -121,7 +140,13 @@ pub fn strengths() -> Vec<Row> {
             Workload { ends: Duration::from_secs(400), ..steady(1.0, Fault::Down, 60) },
         )
         .patient(),
+        Row::new(
+            "After 10 s of timeouts at a server that is always slow, and fails 30% of requests",
+            Afterwards,
+            steady(100.0, Fault::Slow(0.3), 10),
+        ),
         Row::overload("Overload runs that do not recover"),
+        Row::overload("Overload runs with 12 attempts from 1 s that do not recover").patient(),
     ]
 }
 
@@ -146,6 +171,5 @@ pub fn weaknesses() -> Vec<Row> {
             Rescued,
             steady(100.0, Fault::PartlyBroken(0.05), 60),
         ),
-        Row::overload("Overload runs with 12 attempts from 1 s that do not recover").patient(),
     ]
 }

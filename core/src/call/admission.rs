@@ -11,7 +11,10 @@ use crate::guards::rate_limit::Ended;
 use crate::guards::turns::{self, Pacing, Turn};
 use crate::guards::{Guards, Permit, Refusal};
 use crate::observe::{Count, Event, Level};
-use crate::time::{Nanos, duration};
+use crate::time::{MILLISECOND, Nanos, duration};
+
+/// A longer wait before the last ask would save more calls, and hold up the callers of all.
+const LAST_WAIT: Nanos = 500 * MILLISECOND;
 
 /// A call's waits in line.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +27,7 @@ pub(super) struct Queueing {
     /// When it first asked the pace for a turn.
     paced_since: Option<Nanos>,
     has_left_pace: bool,
+    has_spent_patience: bool,
     /// Its last attempt was spent on finding the limit still shut, so the next is another call's.
     has_probed: bool,
     pub(super) total: Nanos,
@@ -136,8 +140,16 @@ impl Call {
                 Some(Charge::Retry)
             }
             Some(Answer::Dry { window }) => {
-                let wait = self.delays.within(cx.settings, window, || cx.host.seed());
-                if wait > self.delays.patience(cx.settings) || wait >= self.time_left(cx) {
+                let patience = self.delays.patience(cx.settings);
+                let mut wait = self.delays.within(cx.settings, window, || cx.host.seed());
+                let is_spent = patience == 0 || self.queueing.has_spent_patience;
+                if wait > patience {
+                    // One last ask, for the outage may be in its last second.
+                    self.queueing.has_spent_patience = true;
+                    wait =
+                        self.delays.within(cx.settings, patience.min(LAST_WAIT), || cx.host.seed());
+                }
+                if is_spent || wait >= self.time_left(cx) {
                     self.give_up(Reason::Budget, cx);
                 } else {
                     self.sleep(wait);
@@ -200,7 +212,10 @@ impl Call {
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) {
         let flight = self.flights.iter_mut().flatten().find(|flight| flight.attempt == attempt);
-        let turn = flight.and_then(|flight| flight.permit.turn.take());
+        let turn = flight.and_then(|Flight { permit, .. }| {
+            permit.timed_out = failure.unwrap_or(&self.failure).timed_out;
+            permit.turn.take()
+        });
         let throttled = failure.filter(|it| it.throttled && it.kind != Kind::Permanent);
         if turn.is_none() && throttled.is_none() && !cx.guards.budget_is_low() {
             return;

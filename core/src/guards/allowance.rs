@@ -3,6 +3,7 @@
 //! Calls go freely while the server says that some is left. Once it has run out, they wait for the
 //! reset and then go evenly, which is safe under a bucket and under both kinds of window.
 
+use super::rate_limit::Ended;
 use crate::http::Quota;
 use crate::time::{MILLISECOND, Nanos, SECOND, from_seconds, seconds};
 
@@ -13,6 +14,8 @@ const ROUNDING: Nanos = 2 * SECOND;
 const SLACK: Nanos = 5 * MILLISECOND;
 /// What a guessed window shrinks to, after one in which the quota was never half used.
 const SHRINK: f64 = 0.7;
+const BRIEF: f64 = 2.0;
+const SMALL: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Allowance {
@@ -25,6 +28,7 @@ pub(super) struct Allowance {
     last_cost: f64,
     /// When the quota was last seen half used.
     last_low: Nanos,
+    is_aligned: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -86,48 +90,79 @@ impl Allowance {
         self.in_flight = 0.0;
     }
 
-    /// `longest` is the most that a header can make a call wait.
+    /// Takes in the report that the attempt sent at `sent` brought. Gives the even rate, if calls
+    /// go at it from now on.
     pub(super) fn hear(
         &mut self,
         quota: Quota,
+        (ended, is_busy): (Ended, bool),
         (sent, now): (Nanos, Nanos),
-        longest: Nanos,
-        is_busy: bool,
-    ) {
-        let old = self.report;
-        if old.is_some_and(|old| sent < old.sent) {
-            return;
+    ) -> Option<f64> {
+        if self.report.is_some_and(|old| sent < old.sent) {
+            return None;
         }
         let reset_at = now + from_seconds(quota.reset);
         // A reset never moves closer. If it did, the earlier report was wrong or the limit is new.
-        let old = old.filter(|old| reset_at + ROUNDING >= old.reset_at.min(now + longest * 1440));
-        let old = old.filter(|old| quota.limit.is_none_or(|limit| limit == old.limit));
-        let limit =
-            quota.limit.unwrap_or(old.map_or(0.0, |it| it.limit).max(quota.remaining + 1.0));
-        let is_low = 2.0 * (quota.remaining + 1.0) <= limit;
-
-        let guess = (quota.reset - quota.rounding).max(quota.rounding).max(1e-3);
-        let mut window = match old {
-            Some(old) if self.even_from.is_some() && !is_low => old.window,
-            _ => guess.max(old.map_or(0.0, |old| old.window)),
-        };
-        if is_low || !is_busy {
-            self.last_low = now;
-        } else if self.even_from.is_some() && seconds(now - self.last_low.min(now)) > 2.0 * window {
-            (window, self.last_low) = (window * SHRINK, now);
-        }
-        let window = quota.window.unwrap_or(window);
-
+        let old = self.report.filter(|old| {
+            reset_at + ROUNDING >= old.reset_at && quota.limit.is_none_or(|it| it == old.limit)
+        });
+        let most_seen = old.map_or(0.0, |old| old.limit).max(quota.remaining + 1.0);
+        let limit = quota.limit.unwrap_or(most_seen);
+        let is_low = 2.0 * (quota.remaining + 1.0) <= limit.max(2.0);
         if old.is_none() || (!is_busy && !is_low) {
             self.even_from = None;
         }
-        let room_at = if quota.refills { now } else { reset_at.min(now + longest) };
+        // A window that is aligned with the clock has no rounding to take off.
+        self.is_aligned |= self.even_from.is_some() && ended.throttled.is_some();
+        let old_window = old.map_or(0.0, |old| old.window);
+        let window = quota.window.unwrap_or_else(|| self.guess(&quota, old_window, is_low, now));
         let remaining = match old {
             Some(old) if old.sent == sent => old.remaining.min(quota.remaining),
             _ => quota.remaining,
         };
-        let longest_turn = longest;
+        let longest_turn = ended.longest_pause;
+        let room_at = if quota.refills { now } else { reset_at.min(now + longest_turn) };
         self.report =
             Some(Report { sent, limit, remaining, reset_at, room_at, window, longest_turn });
+
+        // A burst gains little in so short a window, and the wait for its reset costs as much.
+        let starts_even = self.even_from.is_none() && is_busy && quota.is_brief(window);
+        if starts_even {
+            (self.even_from, self.last_low) = (Some(now), now);
+        } else if window > 2.0 * old_window && quota.window.is_none() {
+            self.even_from = None;
+        }
+        self.rate().filter(|_| starts_even)
+    }
+
+    /// The window is the longest reset, unless going at that rate leaves the quota half unused.
+    fn guess(&mut self, quota: &Quota, old: f64, is_low: bool, now: Nanos) -> f64 {
+        let rounding = if self.is_aligned { 0.0 } else { quota.rounding };
+        let longest = (quota.reset - rounding).max(quota.rounding).max(1e-3).max(old);
+        if is_low || self.even_from.is_none() || quota.is_exact() || quota.reset > old + 2.0 {
+            self.last_low = now;
+            longest
+        } else if seconds(now.saturating_sub(self.last_low)) > 2.0 * old {
+            self.last_low = now;
+            old * SHRINK
+        } else {
+            old
+        }
+    }
+}
+
+impl Quota {
+    fn is_exact(&self) -> bool {
+        self.refills && self.rounding == 0.0
+    }
+
+    fn is_brief(&self, window: f64) -> bool {
+        window <= BRIEF && !self.refills && self.limit.is_some()
+    }
+
+    /// Whether whole seconds can describe it. They cannot, for a small bucket that fills quickly.
+    pub(super) fn is_legible(&self) -> bool {
+        let is_small = self.limit.is_some_and(|limit| limit < SMALL) && self.reset <= BRIEF;
+        !is_small || self.window.is_some() || self.is_exact()
     }
 }

@@ -9,30 +9,35 @@ use crate::time::{MILLISECOND, Nanos, SECOND, from_seconds, seconds};
 
 /// Calls a second, until the first 429.
 const FIRST_RATE: f64 = 16.0;
-/// What each turn adds to that, so that it doubles every 0.3 s.
-const FIRST_GROWTH: f64 = 2.3;
+/// What each turn adds to that, so that it doubles every 0.4 s.
+const FIRST_GROWTH: f64 = 1.75;
 /// The share of the measured rate at which calls go on after a closure.
-const CUT: f64 = 0.97;
+const CUT: f64 = 0.99;
 /// The rate grows by this share in a span, and by `ACCELERATION` more for each square of the spans
 /// since the last closure.
 const GROWTH: f64 = 0.03;
-const ACCELERATION: f64 = 0.05;
+const ACCELERATION: f64 = 0.035;
 /// A span is the longest of these turns, these seconds and the recent closures, which show how
 /// long the server's window is.
-const SPAN_TURNS: f64 = 30.0;
-const SHORTEST_SPAN: f64 = 1.5;
+const SPAN_TURNS: f64 = 50.0;
+const SHORTEST_SPAN: f64 = 1.0;
 const SPAN_DECAY: f64 = 0.97;
-const PACE_GAIN: f64 = 1.05;
-const REFUSAL_COST: f64 = 1.0;
-const CLOSED_COST: f64 = 0.0;
+/// A closure within this many turns of the last one keeps only this share of what was measured.
 const BRIEF: f64 = 4.0;
-const BRIEF_MEMORY: f64 = 0.6;
+const BRIEF_MEMORY: f64 = 0.7;
 /// The pause before a probe is the longer of these turns and this share of the closure so far.
-const PAUSE_TURNS: f64 = 1.0;
+const PAUSE_TURNS: f64 = 1.4;
 const PAUSE_SHARE: f64 = 0.5;
 const LONGEST_PAUSE: f64 = 4.0;
 /// How far the attempts that do not wait can put off the next turn, in seconds.
-const DEBT: f64 = 2.0;
+const DEBT: f64 = 0.8;
+/// The turns that such an attempt uses up if it is refused during a closure.
+const CLOSED_COST: f64 = 0.15;
+/// After a closure in which no turn was refused, the rate goes up by `UP` if less than `WASTE` of
+/// the best got through, and else down by `DOWN`.
+const WASTE: f64 = 0.8;
+const UP: f64 = 0.02;
+const DOWN: f64 = 0.025;
 /// No limit's window is taken to be longer, and no turn is.
 const LONGEST_SPAN: f64 = 60.0;
 /// Turns that a late timer missed by this much are made up for.
@@ -45,6 +50,7 @@ struct Closure {
     /// When the last round of requests was found refused.
     refused: Nanos,
     until: Nanos,
+    refused_a_turn: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,9 +73,12 @@ pub(super) struct Throttle {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Learner {
     phase: Phase,
-    is_pace: bool,
     /// Cost a second.
     rate: f64,
+    /// What it was after the last closure.
+    base: f64,
+    /// The most that was measured since a turn was last refused.
+    best: f64,
     /// The usual cost of a call.
     unit: f64,
     due: Nanos,
@@ -93,8 +102,9 @@ pub(super) struct Learner {
 impl Learner {
     pub(super) const SILENT: Self = Self {
         phase: Phase::Silent,
-        is_pace: false,
         rate: FASTEST,
+        base: 0.0,
+        best: 0.0,
         unit: 0.0,
         due: 0,
         last_turn: 0,
@@ -108,7 +118,6 @@ impl Learner {
         round_trip: 0,
         weight: 1.0,
     };
-    pub(super) const PACE: Self = Self { is_pace: true, ..Self::SILENT };
     pub(super) const STARTING: Self =
         Self { phase: Phase::Starting, rate: FIRST_RATE, ..Self::SILENT };
 
@@ -161,13 +170,7 @@ impl Learner {
             self.count(0.0, self.due, now);
             self.last_turn = now;
         }
-        let cost = if got_through {
-            1.0
-        } else if self.closure.is_none() {
-            REFUSAL_COST
-        } else {
-            CLOSED_COST
-        };
+        let cost = if got_through || self.closure.is_none() { 1.0 } else { CLOSED_COST };
         self.spend(cost, false, now);
         self.due = self.due.min(now + from_seconds(DEBT));
     }
@@ -238,7 +241,12 @@ impl Learner {
             let turn = self.unit / self.measured(0.0);
             let longest = LONGEST_PAUSE.max(age / 16.0).min(LONGEST_SPAN);
             let pause = (PAUSE_TURNS * turn).max(PAUSE_SHARE * age).min(longest);
-            self.closure = Some(Closure { since, refused: now, until: now + from_seconds(pause) });
+            self.closure = Some(Closure {
+                since,
+                refused: now,
+                until: now + from_seconds(pause),
+                refused_a_turn: sent.is_some(),
+            });
         }
         // `Retry-After` cannot say less than one second, so that tells nothing of the other calls.
         if let Some(closure) = self.closure.as_mut().filter(|_| throttle.hint != SECOND) {
@@ -252,6 +260,13 @@ impl Learner {
     pub(super) fn admitted(&mut self, sent: Nanos) {
         if let Some(closure) = self.closure.filter(|closure| sent > closure.refused) {
             self.reopen(closure);
+        }
+    }
+
+    /// The server has named its rate, so there is no need to feel the way up to it.
+    pub(super) fn expect(&mut self, rate: f64) {
+        if self.phase == Phase::Starting {
+            self.rate = self.rate.max(rate / self.unit.max(1.0));
         }
     }
 
@@ -276,7 +291,17 @@ impl Learner {
         if seconds(closure.since.saturating_sub(self.reopened)) * self.rate < BRIEF * self.unit {
             self.forget_beyond((self.busy * BRIEF_MEMORY).max(self.window * 4.0));
         }
-        self.rate = if self.is_pace { PACE_GAIN } else { CUT } * self.measured(0.0);
+        let measured = self.measured(0.0);
+        if closure.refused_a_turn || self.base == 0.0 {
+            (self.rate, self.best) = (CUT * measured, measured);
+        } else {
+            // A pace expects first attempts to be refused: that is how their workers come to wait.
+            // Longer waits between them mean fewer 429s, for as long as enough gets through.
+            self.best = self.best.max(measured);
+            let step = if measured < WASTE * self.best { UP } else { -DOWN };
+            self.rate = measured.max(self.base * (1.0 + step));
+        }
+        self.base = self.rate;
         self.forget_beyond(self.span());
         self.due = self.due.max(self.last_turn + from_seconds(self.unit / self.rate));
         (self.closure, self.reopened, self.age) = (None, self.last_turn, 0.0);

@@ -16,6 +16,7 @@ mod reach;
 pub(crate) mod share;
 #[cfg(feature = "std")]
 pub(crate) mod shared;
+mod strain;
 pub(crate) mod turns;
 mod window;
 

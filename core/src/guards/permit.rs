@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use super::breaker::Pass;
-use super::budget::Charge;
+use super::budget::{Charge, Took};
 use super::bulkhead::Slot;
 use super::line::Waiter;
 use super::rate_limit::Ended;
@@ -49,19 +49,28 @@ pub struct Refusal {
 }
 
 /// What one attempt holds of the guards. Settle it however the attempt ends, also on
-/// cancellation or a panic. See the [module's example](super).
+/// cancellation or a panic. See the [module's example](crate::machine).
 #[derive(Debug)]
 #[must_use]
 pub struct Permit {
     charge: Charge,
     pass: Option<Pass>,
     slot: Option<Slot>,
+    sent: Nanos,
+    pub(crate) timed_out: bool,
     pub(crate) turn: Option<Turn>,
 }
 
 impl Permit {
     /// What [`Permit::first`] gives when there is neither a breaker nor a bulkhead.
-    pub const UNGUARDED: Self = Self { charge: Charge::First, pass: None, slot: None, turn: None };
+    pub const UNGUARDED: Self = Self {
+        charge: Charge::First,
+        pass: None,
+        slot: None,
+        sent: 0,
+        timed_out: false,
+        turn: None,
+    };
 
     /// Asks the breaker and the bulkhead for a call's first attempt. It reads `clock` only if
     /// there is a breaker. See [`Refusal`].
@@ -118,7 +127,7 @@ impl Permit {
         loop {
             let mut permit = Self::UNGUARDED;
             let Err(stop) = permit.enter(guards, waiter, now, changed) else {
-                return Ok(Self { charge, ..permit });
+                return Ok(Self { charge, sent: now, ..permit });
             };
             permit.settle_noting(guards, Outcome::Neutral, duration(now), changed);
             if !matches!(stop, Stop::Again) {
@@ -158,7 +167,7 @@ impl Permit {
     }
 
     /// Gives everything back and records how the attempt ended. It reads `clock` only if the
-    /// breaker or the budget has something to record. See the [module's example](super).
+    /// breaker or the budget has something to record. See the [module's example](crate::machine).
     #[inline]
     pub fn settle(
         self,
@@ -173,9 +182,13 @@ impl Permit {
     /// Whether the breaker or the budget has something to record.
     #[inline]
     pub(crate) fn needs_clock(&self, guards: &impl Guards, outcome: Outcome) -> bool {
-        self.pass.is_some()
-            || self.charge != Charge::First
-            || (outcome == Outcome::Success && guards.budget_is_low())
+        self.pass.is_some() || self.moves_budget(guards, outcome)
+    }
+
+    #[inline]
+    fn moves_budget(&self, guards: &impl Guards, outcome: Outcome) -> bool {
+        self.charge != Charge::First
+            || (matches!(outcome, Outcome::Success | Outcome::Failure) && guards.budget_is_low())
     }
 
     /// Sets `changed` if this moves the breaker to a new state.
@@ -193,15 +206,13 @@ impl Permit {
         if let Some(turn) = self.turn {
             turn.record(guards, Ended::UNSENT, turn.sent());
         }
-        let moves_budget = match self.charge {
-            Charge::First => outcome == Outcome::Success && guards.budget_is_low(),
-            _ => true,
-        };
         if let Some(pass) = self.pass {
             watch_breaker(guards, changed, |breaker| breaker.record(pass, outcome, nanos(now)));
         }
-        if moves_budget {
-            guards.budget(now, |budget| budget.settle(self.charge, outcome));
+        if self.moves_budget(guards, outcome) {
+            let took =
+                Took { time: nanos(now).saturating_sub(self.sent), timed_out: self.timed_out };
+            guards.budget(now, |budget| budget.settle(self.charge, outcome, took, nanos(now)));
         }
     }
 }

@@ -11,7 +11,7 @@ use super::permit::Stop;
 use super::share::Share;
 use super::turns::Pacing;
 use crate::errors::Reason;
-use crate::http::Quotas;
+use crate::http::{Quota, Quotas};
 use crate::settings::{Problem, RateLimitSettings, Setting, SettingError, Value};
 use crate::time::{MILLISECOND, Nanos, SECOND, duration, from_seconds, nanos};
 
@@ -121,7 +121,7 @@ impl RateLimitState {
 
     /// A new pace, for [`Guards::pace`](super::Guards::pace).
     pub fn pace() -> Self {
-        Self { learner: Learner::PACE, ..Self::unused(RateLimitSettings::DEFAULT) }
+        Self { learner: Learner::SILENT, ..Self::unused(RateLimitSettings::DEFAULT) }
     }
 
     /// Checks what the user's `cost` function gave.
@@ -248,16 +248,17 @@ impl RateLimitState {
         let quota = if self.settings.is_weighted { quotas.tokens } else { quotas.requests };
         // A server that gives more than the stated quota has nothing to add to it.
         let stated = self.stated.as_ref().map_or(f64::INFINITY, |it| 0.95e9 / it.length);
-        match quota {
+        let was_probe = self.learn(cost, Some(sent), ended, now);
+        match quota.filter(Quota::is_legible) {
             Some(quota) if quota.rate().is_some_and(|rate| rate >= stated) => {
                 self.allowance.forget()
             }
             Some(quota) => {
-                self.allowance.hear(quota, (sent, now), ended.longest_pause, was_ready.is_some());
+                let even = self.allowance.hear(quota, (ended, was_ready.is_some()), (sent, now));
+                even.inspect(|&rate| self.learner.expect(rate));
             }
             None => {}
         }
-        let was_probe = self.learn(cost, Some(sent), ended, now);
         if was_ready.is_some_and(|was| was > now && self.front_ready_at(line, now) < was) {
             self.queue.wake_front(line);
         }

@@ -103,7 +103,7 @@ pub trait Guards {
 impl Guards for () {}
 
 /// Guards borrowed through `&mut`, for one thread or no operating system. See the
-/// [module's example](super).
+/// [module's example](crate::machine).
 #[derive(Debug, Default)]
 pub struct LocalGuards<'a> {
     /// The retry budget.

@@ -55,7 +55,7 @@ fn main() -> Result<()> {
 fn cell(row: &Row, limiter: &Limiter) -> String {
     match row.measure {
         Measure::Amplification => format!("{:.2}", row.figure(limiter, SEEDS)),
-        Measure::Success | Measure::Rescued => {
+        Measure::Success | Measure::Rescued | Measure::LastSecond | Measure::Afterwards => {
             format!("{:.0}%", 100.0 * row.figure(limiter, SEEDS))
         }
         Measure::Collapsed => {
