@@ -1,19 +1,16 @@
 //! Each rule and threshold of the budget, on a virtual clock.
 
+#[path = "support/caller.rs"]
+mod caller;
+
 use std::time::Duration;
 
-use relance::machine::{
-    Admission, Attempts, BudgetState, Decision, Failure, Kind, LocalGuards, Outcome, Permit,
-};
-use relance::{Backoff, Jitter, Policy, PolicyBuilder, Reason};
+use caller::{Caller, FAILED, ms, settings};
+use relance::machine::{Action, BudgetState, Event, Failure, Input, LocalGuards, Outcome};
+use relance::{Backoff, Policy, PolicyBuilder, Reason};
 
 const TICK: Duration = Duration::from_nanos(1);
-const FAILED: Failure = Failure::new(Kind::Transient);
-const THROTTLED: Failure = Failure { throttled: true, ..FAILED };
-
-const fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
+const TIMED_OUT: Failure = Failure { timed_out: true, ..FAILED };
 
 fn hinted(failure: Failure, hint: Duration) -> Failure {
     Failure { hint: Some(hint), ..failure }
@@ -31,12 +28,6 @@ use Answer::{Held, Sent, SentAndBeganSpell};
 struct Rig {
     budget: BudgetState,
     now: Duration,
-}
-
-/// A call that has failed once and slept its backoff.
-struct Call {
-    policy: Policy,
-    attempts: Attempts,
 }
 
 impl Rig {
@@ -80,57 +71,79 @@ impl Rig {
         LocalGuards { budget: Some(&mut self.budget), ..LocalGuards::default() }
     }
 
-    fn call(&self, policy: PolicyBuilder, failure: Failure, seed: u64) -> Call {
-        let policy = policy.build().unwrap();
-        let mut attempts = Attempts::new(self.now, seed);
-        let decision = attempts.decide(policy.settings(), &mut (), failure, self.now);
-        assert!(matches!(decision, Decision::Wait(_)));
-        Call { policy, attempts }
+    fn call(&self, policy: PolicyBuilder, failure: Failure, seed: u64) -> Caller {
+        Caller::sleeping(settings(policy), failure, seed, self.now)
     }
 
-    fn patient_call(&self, seed: u64) -> Call {
+    fn patient_call(&self, seed: u64) -> Caller {
         self.call(Policy::builder().forever(), FAILED, seed)
     }
 
-    fn admit(&mut self, call: &mut Call) -> Admission {
+    fn feed(&mut self, caller: &mut Caller, input: Input) -> Action {
         let now = self.now;
-        call.attempts.admit(call.policy.settings(), &mut self.guards(), now)
+        caller.feed(input, &mut self.guards(), now)
     }
 
-    fn settle(&mut self, permit: Permit, outcome: Outcome) {
-        let now = self.now;
-        permit.settle(&mut self.guards(), outcome, || now);
+    /// A first attempt fails just before, so that many asks do not add up to a probe.
+    fn admit(&mut self, caller: &mut Caller) -> Action {
+        self.first_attempts(1, Outcome::Failure);
+        self.feed(caller, Input::Timer)
     }
 
-    fn send(&mut self) -> Permit {
-        match self.admit(&mut self.patient_call(0)) {
-            Admission::Send(permit) => permit,
-            other => panic!("not sent: {other:?}"),
-        }
+    fn settle(&mut self, mut caller: Caller, outcome: Outcome) {
+        let now = self.now;
+        caller.end(outcome, &mut self.guards(), now);
+    }
+
+    fn send(&mut self) -> Caller {
+        let mut caller = self.patient_call(0);
+        assert!(matches!(self.admit(&mut caller), Action::Send { .. }));
+        caller
     }
 
     fn retry(&mut self, outcome: Outcome) {
-        let permit = self.send();
-        self.settle(permit, outcome);
+        let caller = self.send();
+        self.settle(caller, outcome);
     }
 
     fn first_attempts(&mut self, count: u32, outcome: Outcome) {
-        (0..count).for_each(|_| self.settle(Permit::UNGUARDED, outcome));
+        for _ in 0..count {
+            let caller = Caller::first(&mut (), self.now).unwrap();
+            self.settle(caller, outcome);
+        }
     }
 
     /// A retry asks, and fails if it is sent.
     fn ask(&mut self) -> Answer {
-        let mut call = self.patient_call(0);
-        let Admission::Send(permit) = self.admit(&mut call) else { return Held };
-        self.settle(permit, Outcome::Failure);
-        if call.attempts.began_dry_spell() { SentAndBeganSpell } else { Sent }
+        let mut caller = self.patient_call(0);
+        let Action::Send { .. } = self.admit(&mut caller) else { return Held };
+        let began_spell = caller.events.contains(&Event::DrySpell);
+        self.settle(caller, Outcome::Failure);
+        if began_spell { SentAndBeganSpell } else { Sent }
     }
 
     fn wait(&mut self, seed: u64) -> Duration {
         match self.admit(&mut self.patient_call(seed)) {
-            Admission::Wait(wait) => wait,
+            Action::Sleep(wait) => wait,
             other => panic!("not told to wait: {other:?}"),
         }
+    }
+
+    /// What the level gains by a retry, of a call that had timed out, that ends so after `took`.
+    fn earns(&mut self, took: Duration, failure: Option<Failure>) -> f64 {
+        let (before, mut caller) = (self.level(), self.call(Policy::builder(), TIMED_OUT, 0));
+        assert!(matches!(self.admit(&mut caller), Action::Send { .. }));
+        self.now += took;
+        let _ =
+            self.feed(&mut caller, failure.map_or(Input::Succeeded(2), |it| Input::Failed(2, it)));
+        ((self.level() - before) * 100.0).round() / 100.0
+    }
+
+    /// A retry has timed out after a second.
+    fn strained() -> Self {
+        let mut rig = Self::at_level(20);
+        rig.earns(ms(1_000), Some(TIMED_OUT));
+        rig
     }
 }
 
@@ -139,17 +152,13 @@ impl Rig {
 fn assert_patience(policy: PolicyBuilder, failure: Failure, expected: Duration) {
     let mut rig = Rig::dry();
     let slept = (0..100).map(|seed| {
-        let mut call = rig.call(policy.clone(), failure, seed);
-        loop {
-            match rig.admit(&mut call) {
-                Admission::Wait(_) => assert!(call.attempts.waited() <= expected),
-                Admission::GiveUp(Reason::Budget) => return call.attempts.waited(),
-                other => panic!("{other:?}"),
-            }
-        }
+        let mut caller = rig.call(policy.clone(), failure, seed);
+        while let Action::Sleep(_) = rig.admit(&mut caller) {}
+        assert_eq!(caller.call.reason(), Some(Reason::Budget));
+        caller.call.info().waited
     });
     let longest = slept.max().unwrap();
-    assert!(longest > expected - ms(20), "{longest:?}");
+    assert!(longest > expected - ms(20) && longest <= expected, "{longest:?}");
 }
 
 #[test]
@@ -196,7 +205,7 @@ fn the_level_stays_between_zero_and_the_capacity() {
     assert_eq!(rig.level(), 50.0);
 
     let in_flight: Vec<_> = (0..1_000).map(|_| rig.send()).collect();
-    in_flight.into_iter().for_each(|permit| rig.settle(permit, Outcome::Failure));
+    in_flight.into_iter().for_each(|caller| rig.settle(caller, Outcome::Failure));
     assert_eq!(rig.level(), 0.0);
 }
 
@@ -305,10 +314,10 @@ fn the_level_refills_once_nobody_has_asked_for_a_minute() {
 #[test]
 fn waiting_uses_no_attempt_and_counts_as_time_waited() {
     let mut rig = Rig::dry();
-    let mut call = rig.patient_call(1);
-    let backoff = call.attempts.waited();
-    let Admission::Wait(wait) = rig.admit(&mut call) else { panic!("not told to wait") };
-    assert_eq!((call.attempts.made(), call.attempts.waited()), (1, backoff + wait));
+    let mut caller = rig.patient_call(1);
+    let backoff = caller.call.info().waited;
+    let Action::Sleep(wait) = rig.admit(&mut caller) else { panic!("not told to wait") };
+    assert_eq!((caller.call.info().attempts, caller.call.info().waited), (1, backoff + wait));
 }
 
 #[test]
@@ -330,34 +339,19 @@ fn hints_add_to_patience() {
 }
 
 #[test]
-fn a_429_adds_max_retry_after_to_patience() {
-    assert_patience(Policy::builder(), THROTTLED, ms(63_500));
-    assert_patience(Policy::builder().max_retry_after(ms(5_000)), THROTTLED, ms(8_500));
+fn a_call_whose_patience_is_too_short_for_the_window_asks_once_more_within_half_a_second() {
+    let mut rig = Rig::dry_for(ms(100_000));
+    let mut caller = rig.call(Policy::builder(), FAILED, 2);
+    assert!(matches!(rig.admit(&mut caller), Action::Sleep(wait) if wait <= ms(500)));
+    assert!(matches!(rig.admit(&mut caller), Action::Finish(_)));
 }
 
 #[test]
-fn a_429_is_remembered_and_counted_once() {
-    let policy = Policy::builder().jitter(Jitter::None).max_retry_after(ms(5_000));
-    for second in [FAILED, THROTTLED] {
-        let mut call = Rig::full().call(policy.clone(), THROTTLED, 1);
-        assert!(matches!(Rig::full().admit(&mut call), Admission::Send(_)));
-        let mut rig = Rig::dry();
-        let _ = call.attempts.decide(call.policy.settings(), &mut (), second, rig.now);
-        while let Admission::Wait(_) = rig.admit(&mut call) {}
-        assert!((ms(8_250)..=ms(8_500)).contains(&call.attempts.waited()));
-    }
-}
-
-#[test]
-fn a_wait_that_patience_exactly_covers_is_taken() {
+fn with_no_first_attempts_to_show_a_recovery_one_ask_in_fifty_is_a_probe() {
     let mut rig = Rig::dry();
-    let wait = rig.wait(1);
-    let mut admit = |patience| {
-        let policy = Policy::builder().attempts(2).jitter(Jitter::None).max_retry_after(patience);
-        rig.admit(&mut rig.call(policy, THROTTLED, 1))
-    };
-    assert!(matches!(admit(wait), Admission::Wait(taken) if taken == wait));
-    assert!(matches!(admit(wait - TICK), Admission::GiveUp(Reason::Budget)));
+    let mut is_sent =
+        |_: &u32| matches!(rig.feed(&mut rig.patient_call(0), Input::Timer), Action::Send { .. });
+    assert_eq!((1..=150).filter(&mut is_sent).collect::<Vec<_>>(), [50, 100, 150]);
 }
 
 #[test]
@@ -368,8 +362,8 @@ fn a_wait_never_reaches_the_deadline() {
         let policy = Policy::builder().forever().delay(TICK).deadline(deadline);
         rig.admit(&mut rig.call(policy, FAILED, 1))
     };
-    assert!(matches!(admit(wait + TICK), Admission::Wait(_)));
-    assert!(matches!(admit(wait), Admission::GiveUp(Reason::Budget)));
+    assert!(matches!(admit(wait + TICK), Action::Sleep(_)));
+    assert!(matches!(admit(wait), Action::Finish(_)));
 }
 
 #[test]
@@ -377,17 +371,46 @@ fn the_largest_policy_has_patience_without_overflow() {
     let longest = Duration::from_secs(24 * 86_400);
     let policy = Policy::builder().attempts(1_000_000_000).delay(longest).max_retry_after(longest);
     let mut rig = Rig::dry();
-    let mut call = rig.call(policy, hinted(THROTTLED, ms(1)), 1);
-    assert!(matches!(rig.admit(&mut call), Admission::Wait(_)));
+    let mut caller = rig.call(policy, hinted(FAILED, ms(1)), 1);
+    assert!(matches!(rig.admit(&mut caller), Action::Sleep(_)));
 }
 
 #[test]
-fn only_a_429_with_a_hint_of_ten_seconds_need_not_ask() {
-    let is_sent = |failure| {
-        let mut rig = Rig::dry();
-        matches!(rig.admit(&mut rig.call(Policy::builder(), failure, 1)), Admission::Send(_))
+fn after_a_timeout_a_slow_success_costs_and_a_quick_one_earns_little() {
+    let mut rig = Rig::strained();
+    assert_eq!([rig.earns(ms(101), None), rig.earns(ms(100), None)], [-1.0, 0.25]);
+}
+
+#[test]
+fn while_retries_are_slow_a_first_attempt_earns_a_fiftieth() {
+    let mut rig = Rig::strained();
+    rig.first_attempts(50, Outcome::Success);
+    assert_eq!(rig.level(), 20.0);
+    rig.earns(ms(1), None);
+    rig.first_attempts(10, Outcome::Success);
+    assert_eq!(rig.level(), 21.25);
+}
+
+#[test]
+fn a_timeout_above_half_strains_nothing() {
+    let mut rig = Rig::at_level(30);
+    rig.earns(ms(1_000), Some(TIMED_OUT));
+    assert_eq!(rig.earns(ms(900), None), 2.0);
+}
+
+#[test]
+fn strain_ends_forty_seconds_after_the_last_slow_success() {
+    let mut rig = Rig::strained().later(ms(30_000));
+    rig.earns(ms(500), None);
+    assert_eq!(rig.later(ms(39_998)).earns(ms(1), None), 0.25);
+    assert_eq!(rig.later(ms(40_000)).earns(ms(1), None), 2.0);
+}
+
+#[test]
+fn a_server_that_is_steadily_slow_gets_its_retries_back_but_not_a_queue_that_drains() {
+    let last_earned = |step: u64| {
+        let mut rig = Rig::strained();
+        (0..12).map(|retry| rig.earns(ms(900 - step * retry), None)).collect::<Vec<_>>()[11]
     };
-    assert!(is_sent(hinted(THROTTLED, ms(10_000))));
-    assert!(!is_sent(hinted(THROTTLED, ms(10_000) - TICK)));
-    assert!(!is_sent(hinted(FAILED, ms(10_000))));
+    assert_eq!((last_earned(0), last_earned(40)), (2.0, -1.0));
 }

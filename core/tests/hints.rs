@@ -167,6 +167,59 @@ fn a_reset_is_a_delta_an_epoch_or_a_date_and_counts_only_with_none_remaining() {
 }
 
 #[test]
+fn a_reset_with_nothing_remaining_is_a_hint_in_every_vendors_spelling() {
+    for (remaining, reset, value, expected) in [
+        ("ratelimit-remaining", "ratelimit-reset", "30", 30.0),
+        ("ratelimit-remaining", "ratelimit-reset", "1800000030", 30.0),
+        ("x-ratelimit-remaining", "x-ratelimit-reset", "1800000030", 30.0),
+        ("x-ratelimit-remaining", "x-ratelimit-reset-after", "1.25", 1.25),
+        ("x-rate-limit-remaining", "x-rate-limit-reset", "1800000030", 30.0),
+        ("x-ratelimit-remaining-requests", "x-ratelimit-reset-requests", "6m0s", 360.0),
+        ("x-ratelimit-remaining-requests", "x-ratelimit-reset-requests", " 1H2m3.5S", 3723.5),
+        ("x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens", "20ms", 0.02),
+        (
+            "anthropic-ratelimit-requests-remaining",
+            "anthropic-ratelimit-requests-reset",
+            "2027-01-15T08:00:30Z",
+            30.0,
+        ),
+        (
+            "anthropic-ratelimit-output-tokens-remaining",
+            "anthropic-ratelimit-output-tokens-reset",
+            "2027-01-15T08:00:30Z",
+            30.0,
+        ),
+    ] {
+        let hint = |left| seconds(&[(remaining, left), (reset, value)]);
+        assert_eq!((hint("0"), hint("1")), (Some(expected), None), "{reset}: {value}");
+    }
+}
+
+#[test]
+fn a_reset_that_means_until_full_asks_for_the_time_of_one_turn() {
+    let headers = [
+        ("x-ratelimit-limit-requests", "60"),
+        ("x-ratelimit-remaining-requests", "0"),
+        ("x-ratelimit-reset-requests", "6m0s"),
+        ("x-ratelimit-remaining-tokens", "5"),
+        ("x-ratelimit-reset-tokens", "1h"),
+    ];
+    assert_eq!(seconds(&headers), Some(6.0));
+}
+
+#[test]
+fn discords_delay_is_preferred_to_its_time() {
+    let mut headers = [
+        ("x-ratelimit-remaining", "0"),
+        ("x-ratelimit-reset", "1800000002.5"),
+        ("x-ratelimit-reset-after", "1.5"),
+    ];
+    assert_eq!(seconds(&headers), Some(1.5));
+    headers[2].1 = "5 parsecs";
+    assert_eq!(seconds(&headers), Some(2.5));
+}
+
+#[test]
 fn all_three_date_forms_agree_with_httpdate() {
     let mut random = Xoshiro128PlusPlus::seed_from_u64(1);
     for _ in 0..20_000 {

@@ -2,10 +2,16 @@
 
 #![cfg(relance_loom)]
 
+#[path = "support/caller.rs"]
+mod caller;
+
+use std::sync::Arc;
+use std::task::{Wake, Waker};
 use std::time::Duration;
 
+use caller::Caller;
 use relance::machine::*;
-use relance::{Breaker, Budget, Bulkhead};
+use relance::{Breaker, Budget, Bulkhead, RateLimit};
 
 const NOW: Duration = Duration::from_secs(100);
 
@@ -23,11 +29,8 @@ fn at(budget: &Budget, budget_key: Option<u64>) -> SharedGuards<'_> {
     SharedGuards { budget: Some(budget), budget_key, ..Default::default() }
 }
 
-fn ask(mut guards: SharedGuards<'_>) -> Option<Permit> {
-    match Attempts::new(NOW, 1).admit(&Settings::DEFAULT, &mut guards, NOW) {
-        Admission::Send(permit) => Some(permit),
-        _ => None,
-    }
+fn ask(mut guards: SharedGuards<'_>) -> Option<Caller> {
+    Caller::retry(&mut guards, NOW)
 }
 
 #[test]
@@ -38,7 +41,7 @@ fn the_last_token_and_the_probe_are_each_given_once() {
             let shared = budget.clone();
             race(1, move || {
                 let mut guards = at(&shared, key);
-                ask(guards).unwrap().settle(&mut guards, Outcome::Failure, || NOW);
+                ask(guards).unwrap().end(Outcome::Failure, &mut guards, NOW);
             });
             let permits = race(3, move || ask(at(&budget, key)));
             assert_eq!(permits.iter().flatten().count(), 2);
@@ -54,8 +57,8 @@ fn the_lock_free_flag_agrees_with_the_level_once_calls_end() {
             let budget = budget.clone();
             loom::thread::spawn(move || {
                 let mut guards = at(&budget, None);
-                ask(guards).unwrap().settle(&mut guards, outcome, || NOW);
-                Permit::UNGUARDED.settle(&mut guards, Outcome::Success, || NOW);
+                ask(guards).unwrap().end(outcome, &mut guards, NOW);
+                Caller::first(&mut (), NOW).unwrap().end(Outcome::Success, &mut guards, NOW);
             })
         });
         callers.into_iter().for_each(|caller| caller.join().unwrap());
@@ -70,12 +73,12 @@ fn a_bulkhead_is_never_exceeded_and_ends_empty() {
         let shared = bulkhead.clone();
         let admitted = race(2, move || {
             let mut guards = SharedGuards { bulkhead: Some(&shared), ..Default::default() };
-            Permit::first(&mut guards, || NOW).map(|permit| {
+            Caller::first(&mut guards, NOW).map(|mut caller| {
                 assert_eq!(shared.in_flight(), 1);
-                permit.settle(&mut guards, Outcome::Success, || NOW);
+                caller.end(Outcome::Success, &mut guards, NOW);
             })
         });
-        assert!(admitted.iter().any(Result::is_ok));
+        assert!(admitted.iter().any(Option::is_some));
         assert_eq!(bulkhead.in_flight(), 0);
     });
 }
@@ -85,12 +88,59 @@ fn half_open_admits_one_probe_of_three() {
     loom::model(|| {
         let breaker = Breaker::builder().consecutive_failures(1).build().unwrap();
         let mut guards = SharedGuards { breaker: Some(&breaker), ..Default::default() };
-        let permit = Permit::first(&mut guards, Duration::default).unwrap();
-        permit.settle(&mut guards, Outcome::Failure, Duration::default);
+        let mut caller = Caller::first(&mut guards, Duration::ZERO).unwrap();
+        caller.end(Outcome::Failure, &mut guards, Duration::ZERO);
         let probes = race(3, move || {
             let mut guards = SharedGuards { breaker: Some(&breaker), ..Default::default() };
-            Permit::first(&mut guards, || NOW).ok()
+            Caller::first(&mut guards, NOW)
         });
         assert_eq!(probes.iter().flatten().count(), 1);
+    });
+}
+
+struct Bell(loom::sync::Notify);
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        self.0.notify();
+    }
+}
+
+/// No timer fires here, so a lost wake-up would be a deadlock, which loom reports.
+#[test]
+fn every_call_in_a_bulkheads_queue_is_woken() {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(2);
+    model.check(|| {
+        let bulkhead = Bulkhead::with_queue(1, 2).unwrap();
+        let shared = bulkhead.clone();
+        race(3, move || {
+            let bell = Arc::new(Bell(loom::sync::Notify::new()));
+            let waker = Waker::from(bell.clone());
+            let (bulkhead, waker) = (Some(&shared), Some(&waker));
+            let mut guards = SharedGuards { bulkhead, waker, ..Default::default() };
+            let (mut caller, mut input) = (Caller::new(Settings::DEFAULT, 1), Input::Start);
+            while let Action::Park(_) = caller.feed(input, &mut guards, NOW) {
+                bell.0.wait();
+                input = Input::Woken;
+            }
+            assert_eq!((caller.call.info().attempts, shared.in_flight()), (1, 1));
+            caller.end(Outcome::Success, &mut guards, NOW);
+        });
+        assert_eq!((bulkhead.in_flight(), bulkhead.waiting()), (0, 0));
+    });
+}
+
+#[test]
+fn two_limits_give_their_one_free_turn_to_one_call() {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(|| {
+        let limits = [1, 2].map(|limit| RateLimit::new(limit, Duration::from_secs(1)).unwrap());
+        let sent = race(2, move || {
+            let mut guards = SharedGuards { rate_limits: &limits, ..Default::default() };
+            Caller::first(&mut guards, NOW).is_some()
+        });
+        assert_eq!(sent.iter().filter(|&&is_sent| is_sent).count(), 1);
     });
 }

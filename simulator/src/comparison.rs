@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use relance::SettingError;
-use relance::machine::{Setting, Settings};
+use relance::machine::{RateLimitSettings, Setting, Settings};
 
 use crate::run::mean;
 use crate::{Fault, Limiter, Run, Workload, simulate};
@@ -29,6 +29,8 @@ pub enum Strategy {
     Backoff,
     /// The policy and a default budget.
     Budget,
+    /// With `RateLimit()` as well.
+    Paced,
 }
 
 pub struct Timeline {
@@ -64,13 +66,19 @@ impl Incident {
             Self::Outage => "100 calls a second. The server is down for 20 s.",
             Self::RateLimit => {
                 "100 calls a second. For 20 s the server admits 30 a second, \
-                 and answers the rest 429 with Retry-After: 1, which all three obey."
+                 and answers the rest 429 with Retry-After: 1, which all obey."
             }
             Self::Overload => {
                 "350 calls a second queue at a server that can serve 500. \
                  It slows to a tenth for 5 s, and clients time out after 1 s."
             }
         }
+    }
+
+    /// The strategies that differ under it.
+    pub fn strategies(self) -> &'static [Strategy] {
+        use Strategy::{Backoff, Budget, Naive, Paced};
+        if self == Self::RateLimit { &[Naive, Backoff, Budget, Paced] } else { &Strategy::ALL }
     }
 
     pub fn workload(self) -> Workload {
@@ -92,6 +100,7 @@ impl Strategy {
             Self::Naive => "Naive retries",
             Self::Backoff => "Backoff with jitter",
             Self::Budget => "With the budget",
+            Self::Paced => "With RateLimit()",
         }
     }
 
@@ -103,6 +112,7 @@ impl Strategy {
             }
             Self::Backoff => (settings, Limiter::None),
             Self::Budget => (settings, Limiter::relance()),
+            Self::Paced => (settings, Limiter::paced(RateLimitSettings::DEFAULT)),
         };
         Timeline::new(&simulate(&workload, settings, &limiter, seed), &workload)
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use relance::machine::{BudgetState, RateLimitSettings, RateLimitState, Setting, Settings};
+use relance::machine::{RateLimitSettings, Setting, Settings};
 
 use crate::quota::{Kind, Quota, Tells};
 use crate::run::mean;
@@ -142,7 +142,54 @@ impl Setup {
                 settings.set(Setting::Per, per.into()).expect("a quota has a period");
             }
         }
-        let limit = RateLimitState::new(settings).expect("these settings agree");
-        Limiter::Paced(BudgetState::default(), Box::new(limit))
+        Limiter::paced(settings)
+    }
+}
+
+/// One line of the manual's table.
+pub struct Row {
+    pub title: &'static str,
+    pub setup: Setup,
+    tells: &'static [Tells],
+    workers: &'static [Option<usize>],
+}
+
+const POOL: Option<usize> = Some(64);
+const UNTOLD: &[Tells] = &[Tells::Hint, Tells::Nothing];
+
+pub const ROWS: [Row; 6] = [
+    Row {
+        title: "Retries alone, 64 workers",
+        setup: Setup::Retries,
+        tells: UNTOLD,
+        workers: &[POOL],
+    },
+    Row {
+        title: "The default, 64 workers",
+        setup: Setup::Default,
+        tells: UNTOLD,
+        workers: &[POOL],
+    },
+    Row {
+        title: "The default, all at once",
+        setup: Setup::Default,
+        tells: UNTOLD,
+        workers: &[None],
+    },
+    Row { title: "`RateLimit()`", setup: Setup::Learnt, tells: UNTOLD, workers: &[POOL, None] },
+    Row {
+        title: "`RateLimit()`, with quota headers",
+        setup: Setup::Learnt,
+        tells: &[Tells::Ietf, Tells::Epoch, Tells::Refill],
+        workers: &[POOL, None],
+    },
+    Row { title: "A stated quota", setup: Setup::Stated, tells: UNTOLD, workers: &[POOL, None] },
+];
+
+impl Row {
+    /// The figures of each of its jobs.
+    pub fn figures(&self, limits: &Limits, seeds: Range<u64>) -> Vec<Figures> {
+        let jobs = self.workers.iter().flat_map(|&workers| Job::all(limits, self.tells, workers));
+        jobs.map(|job| job.figures(self.setup, seeds.clone())).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use relance::machine::{BudgetState, Failure, RateLimitState};
+use relance::machine::{BudgetState, Failure, RateLimitSettings, RateLimitState};
 
 const AWS_CAPACITY: u32 = 500;
 const AWS_RETRY_COST: u32 = 14;
@@ -38,6 +38,11 @@ impl Limiter {
 
     pub fn relance() -> Self {
         Self::Relance(BudgetState::default())
+    }
+
+    pub fn paced(settings: RateLimitSettings) -> Self {
+        let limit = RateLimitState::new(settings).expect("these settings agree");
+        Self::Paced(BudgetState::default(), Box::new(limit))
     }
 
     pub(crate) fn rate_limit(&mut self) -> Option<&mut RateLimitState> {

@@ -42,3 +42,11 @@ fn a_storm_too_large_to_simulate_is_cut_short() {
     let storm = play(Strategy::Naive, Incident::Blip, endless);
     assert!(storm.cut_at.is_some() && storm.load.is_empty());
 }
+
+#[test]
+fn under_a_rate_limit_only_taking_turns_loses_no_call_and_wastes_few_requests() {
+    let [backoff, paced] = [Strategy::Backoff, Strategy::Paced]
+        .map(|it| play(it, Incident::RateLimit, Policy::builder()));
+    assert!(backoff.success_percent < 85.0 && backoff.requests_per_call > 1.5);
+    assert!(paced.success_percent == 100.0 && paced.requests_per_call < 1.05);
+}

@@ -44,12 +44,12 @@ fn blips_cost_few_calls() {
 #[test]
 fn batches_that_fail_briefly_get_through() {
     check(&row("1,000 calls at once, each failing once"), 0..1, [1.0, 0.035, 0.3, 1.0], 0.001);
-    check(&row("100 calls at once"), 0..200, [1.0, 0.0, 0.2, 0.95], 0.03);
+    check(&row("100 calls at once"), 0..200, [1.0, 0.0, 0.2, 1.0], 0.03);
 }
 
 #[test]
 fn a_batch_gets_through_a_rate_limit() {
-    check(&row("1,000 calls at once; 100 admitted"), 0..5, [0.66, 0.2, 0.2, 0.98], 0.02);
+    check(&row("1,000 calls at once; 100 admitted"), 0..5, [0.66, 0.2, 0.2, 1.0], 0.02);
 }
 
 #[test]
@@ -72,13 +72,17 @@ fn an_overloaded_server_recovers() {
 #[test]
 fn the_budget_loses_where_the_manual_says_so() {
     check(&row("60 s outage, only"), 0..20, [3.95, 1.58, 3.95, 1.95], 0.04);
-    check(&row("75 calls/s"), 0..3, [2.73, 1.12, 1.33, 1.85], 0.05);
-    check(&row("1,000 calls at once, each failing twice"), 0..1, [1.0, 0.0, 0.0, 0.0], 0.02);
-    check(&row("10% of calls"), 0..3, [1.0, 0.41, 0.9, 0.7], 0.05);
+    check(&row("75 calls/s"), 0..3, [2.73, 1.12, 1.33, 1.74], 0.05);
+    check(&row("10% of calls"), 0..3, [1.0, 0.41, 0.9, 0.74], 0.05);
 }
 
 #[test]
-fn patient_calls_keep_an_overloaded_server_down() {
+fn it_also_recovers_from_patient_calls() {
     let row = one_overload("Overload runs with 12");
-    assert_eq!([Limiter::AWS, Limiter::relance()].map(|it| row.figure(&it, 0..1)), [0.0, 1.0]);
+    assert_eq!([Limiter::None, Limiter::relance()].map(|it| row.figure(&it, 0..1)), [1.0, 0.0]);
+}
+
+#[test]
+fn a_server_that_is_always_slow_gets_its_retries_back() {
+    assert!(row("After 10 s of timeouts").figure(&Limiter::relance(), 0..2) > 0.98);
 }

@@ -272,7 +272,8 @@ impl RateLimitState {
     #[inline]
     fn learn(&mut self, cost: f64, sent: Option<Nanos>, ended: Ended, now: Nanos) -> bool {
         if let Some(hint) = ended.throttled {
-            self.last_throttled = now;
+            // On a coarse clock, two calls must not both take the latest 429 for their own.
+            self.last_throttled = now.max(self.last_throttled + 1);
             if let Some(stated) = &mut self.stated {
                 stated.margin = MARGIN;
             }

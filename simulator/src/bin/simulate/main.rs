@@ -2,6 +2,7 @@
 
 mod chart;
 mod hedging;
+mod jobs;
 
 use std::env;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use relance_simulator::{Limiter, contention};
 const SEEDS: Range<u64> = 1_000..1_200;
 /// An overload row has 18 workloads, of 56,000 calls at most.
 const OVERLOAD_SEEDS: Range<u64> = 1_000..1_003;
+const JOB_SEEDS: Range<u64> = 1_000..1_010;
 const HEDGING_SEEDS: Range<u64> = 1_000..1_020;
 const CONTENTION_SEEDS: Range<u64> = 1_000..1_100;
 
@@ -34,6 +36,7 @@ fn main() -> Result<()> {
         println!();
     }
 
+    jobs::print(JOB_SEEDS);
     hedging::print(HEDGING_SEEDS, OVERLOAD_SEEDS);
 
     println!("| Delays | Writes | Brooker's | Time (ms) | Brooker's |");
