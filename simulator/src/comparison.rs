@@ -75,12 +75,6 @@ impl Incident {
         }
     }
 
-    /// The strategies that differ under it.
-    pub fn strategies(self) -> &'static [Strategy] {
-        use Strategy::{Backoff, Budget, Naive, Paced};
-        if self == Self::RateLimit { &[Naive, Backoff, Budget, Paced] } else { &Strategy::ALL }
-    }
-
     pub fn workload(self) -> Workload {
         let workload = match self {
             Self::Blip => Workload::steady(100.0, Fault::Down, 1),
@@ -93,6 +87,7 @@ impl Incident {
 }
 
 impl Strategy {
+    /// Those that the manual's charts show.
     pub const ALL: [Self; 3] = [Self::Naive, Self::Backoff, Self::Budget];
 
     pub const fn title(self) -> &'static str {

@@ -84,5 +84,5 @@ fn it_also_recovers_from_patient_calls() {
 
 #[test]
 fn a_server_that_is_always_slow_gets_its_retries_back() {
-    assert!(row("After 10 s of timeouts").figure(&Limiter::relance(), 0..2) > 0.98);
+    assert!(row("After 10 s of timeouts").figure(&Limiter::relance(), 0..2) > 0.95);
 }

@@ -113,8 +113,11 @@ impl Allowance {
             self.even_from = None;
         }
         // A window that is aligned with the clock has no rounding to take off.
-        self.is_aligned |= self.even_from.is_some() && ended.throttled.is_some();
-        let old_window = old.map_or(0.0, |old| old.window);
+        let mut old_window = old.map_or(0.0, |old| old.window);
+        if !self.is_aligned && self.even_from.is_some() && ended.throttled.is_some() {
+            self.is_aligned = true;
+            old_window += if old_window > quota.rounding { quota.rounding } else { 0.0 };
+        }
         let window = quota.window.unwrap_or_else(|| self.guess(&quota, old_window, is_low, now));
         let remaining = match old {
             Some(old) if old.sent == sent => old.remaining.min(quota.remaining),

@@ -291,7 +291,12 @@ impl Learner {
         if seconds(closure.since.saturating_sub(self.reopened)) * self.rate < BRIEF * self.unit {
             self.forget_beyond((self.busy * BRIEF_MEMORY).max(self.window * 4.0));
         }
-        let measured = self.measured(0.0);
+        let mut measured = self.measured(0.0);
+        // The limit has been raised, and most of what was measured is from before that.
+        if self.base > 0.0 && closure.refused_a_turn && lasted < 0.1 * self.span() {
+            measured = measured.max(self.rate / 2.0);
+            self.through = measured * self.busy;
+        }
         if closure.refused_a_turn || self.base == 0.0 {
             (self.rate, self.best) = (CUT * measured, measured);
         } else {
