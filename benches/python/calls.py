@@ -1,5 +1,6 @@
 """The cost of retrying plain functions."""
 
+import asyncio
 import http.client
 import itertools
 import sys
@@ -23,7 +24,7 @@ def succeed(*args: object, **kwargs: object) -> int:
     return 1
 
 
-async def succeed_async() -> int:
+async def succeed_async(*args: object, **kwargs: object) -> int:
     return 1
 
 
@@ -44,10 +45,26 @@ def two_failures(error: type[Exception]) -> dict[str, float]:
     return overheads(bare, wrapped(flaky))
 
 
-def targets() -> None:
-    compare("Success, sync", overheads(succeed, wrapped(succeed)), 10)
-    compare("Success, async", overheads(succeed_async, wrapped(succeed_async), True), 8)
-    compare("Two failures, then success; sleep and logs off", two_failures(ConnectionResetError), 5)
+def _with_a_keyword(function: Any, awaited: bool = False) -> dict[str, float]:
+    cases = {name: partial(it, key=1) for name, it in wrapped(function).items()}
+    return overheads(partial(function, key=1), cases, awaited)
+
+
+def _under_timeout(function: Any) -> Any:
+    async def limited() -> Any:
+        async with asyncio.timeout(60):
+            return await function()
+
+    return limited
+
+
+def commonest() -> None:
+    compare("Success, sync", overheads(succeed, wrapped(succeed)))
+    compare("Success, async", overheads(succeed_async, wrapped(succeed_async), True))
+    compare("Success with a keyword argument, sync", _with_a_keyword(succeed))
+    compare("Success with a keyword argument, async", _with_a_keyword(succeed_async, True))
+    compare("Two failures, then success; sleep and logs off", two_failures(ConnectionResetError))
+    compare("Two failures of a library's own class", two_failures(http.client.RemoteDisconnected))
 
 
 def _block(attempts: Callable[[], Any]) -> None:
@@ -112,15 +129,21 @@ def features() -> None:
     compare("50 functions and policies at one call site", overheads(_in_turn(functions), cases))
 
     compare("Deadline, sync", overheads(succeed, wrapped(succeed, 60)))
-    costs = overheads(succeed_async, wrapped(succeed_async, 60), True)
-    compare("Deadline, async (only ours cancels the attempt)", costs)
+    limited = wrapped(succeed_async, 60)
+    limited = {
+        name: it if name == "relance" else _under_timeout(it) for name, it in limited.items()
+    }
+    compare(
+        "Deadline, async; rivals under `asyncio.timeout`", overheads(succeed_async, limited, True)
+    )
+    hedged = relance.retry(hedge=relance.Hedge(after=60))(succeed_async)
+    compare("Hedge, armed and not sent", overheads(succeed_async, {"relance": hedged}, True))
 
     polls = {
         "relance": relance.retry(until=bool),
         "backoff": backoff.on_predicate(backoff.expo, max_tries=4, logger=None),
     }
     compare("`until`, met at once", overheads(succeed, {k: v(succeed) for k, v in polls.items()}))
-    compare("Two failures of a library's own class", two_failures(http.client.RemoteDisconnected))
 
     breakers = {
         "relance": relance.retry(breaker=relance.Breaker())(succeed),

@@ -49,27 +49,24 @@ def _answer(adapter: Any, request: Any, **_: object) -> requests.Response:
     return adapter.build_response(request, body)
 
 
-def _share(path: str, bare: Callable[[], Any], ours: Callable[[], Any], *target: float) -> None:
+def _share(path: str, bare: Callable[[], Any], ours: Callable[[], Any]) -> None:
     times = nanoseconds({"bare": bare, "relance": ours})
     cost = times["relance"] - times["bare"]
     percent = cost / times["bare"] * 100
-    verdict = [f"under {it}%: {'met' if percent < it else '**missed**'}" for it in target]
-    row(
-        path, f"{cost:,.0f} ns", f"the bare call {times['bare']:,.0f}", f"{percent:+.1f}%", *verdict
-    )
+    row(path, f"{cost:,.0f} ns", f"the bare call {times['bare']:,.0f}", f"{percent:+.1f}%")
 
 
-def targets() -> None:
-    compare("httpx transport, success", _transport_overheads("handle_request"), 2)
-    compare("httpx transport, success, async", _transport_overheads("handle_async_request"), 2)
+def commonest() -> None:
+    compare("httpx transport, success", _transport_overheads("handle_request"))
+    compare("httpx transport, success, async", _transport_overheads("handle_async_request"))
 
     requests.adapters.HTTPAdapter.send = _answer
     plain, ours = requests.Session(), relance.requests.Session()
     calls = partial(plain.get, URL), partial(ours.get, URL)
-    _share("requests session, success", *calls, 2)
+    _share("requests session, success", *calls)
     # Searching the environment for proxies is much of the bare call, and flatters us.
     plain.trust_env = ours.trust_env = False
-    _share("The same with `trust_env=False`", *calls, 2)
+    _share("The same with `trust_env=False`", *calls)
 
 
 def features() -> None:

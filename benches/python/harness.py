@@ -1,10 +1,16 @@
 """Times cases with timeit, and prints Markdown tables."""
 
 import asyncio
+import json
+import os
+import subprocess
 import time
 import timeit
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+import httpx
 
 ROUNDS = 25
 ROUND_SECONDS = 0.004
@@ -43,6 +49,16 @@ def overheads(bare: Case, cases: Mapping[str, Case], awaited: bool = False) -> d
     return {name: times[name] - times["bare"] for name in cases}
 
 
+@contextmanager
+def fault_server() -> Iterator[httpx.Client]:
+    """A client for the control requests of a server that lasts as long as the `with`."""
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([os.environ["FAULT_SERVER"]], **pipes) as process:
+        assert process.stdout is not None
+        with httpx.Client(base_url=json.loads(process.stdout.readline())["url"]) as client:
+            yield client
+
+
 def heading(title: str, columns: Sequence[str]) -> None:
     print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
 
@@ -51,19 +67,14 @@ def row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def compare(
-    path: str, costs: Mapping[str, float], target: float | None = None, unit: str = "ns"
-) -> None:
+def compare(path: str, costs: Mapping[str, float], unit: str = "ns") -> None:
     """A row that sets our cost beside the rivals'. The ratio is to the cheapest of them."""
     digits = 1 if unit == "ms" else 0
     ours, rivals = costs["relance"], {name: it for name, it in costs.items() if name != "relance"}
     ratio = min(rivals.values()) / ours if rivals and ours > 0 else None
-    cells = [
+    row(
         path,
         f"{ours:,.{digits}f} {unit}",
         "; ".join(f"{name} {cost:,.{digits}f}" for name, cost in rivals.items()),
         "" if ratio is None else f"{ratio:.1f}x",
-    ]
-    if target is not None:
-        cells.append(f"{target:g}x: {'met' if ratio and ratio >= target else '**missed**'}")
-    row(*cells)
+    )

@@ -7,12 +7,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 import calls
+import queues
 import rivals
 from harness import compare, heading
 
 import clients
 
-MEASURED = ("backoff", "stamina", "tenacity", "httpx-retries", "pybreaker", "httpx", "requests")
+MEASURED = (
+    "backoff",
+    "stamina",
+    "tenacity",
+    "httpx-retries",
+    "pybreaker",
+    "aiolimiter",
+    "httpx",
+    "requests",
+)
 
 
 def output(*arguments: object) -> float:
@@ -33,13 +43,14 @@ def bytes_per_waiting_call(count: int) -> dict[str, float]:
 print(f"Python {platform.python_version()};", ", ".join(f"{it} {version(it)}" for it in MEASURED))
 rivals.silence()
 
-heading("Python: targets", ["Path", "relance", "Rivals", "Ratio", "Target"])
-calls.targets()
-compare("Import", {it: import_milliseconds(it) for it in ("relance", "tenacity")}, 4, "ms")
-clients.targets()
-compare("100,000 calls waiting, whole memory of each", bytes_per_waiting_call(100_000), 2, "B")
+heading("Python: the commonest paths", ["Path", "relance", "Rivals", "Ratio"])
+calls.commonest()
+compare("Import", {it: import_milliseconds(it) for it in ("relance", "tenacity")}, "ms")
+clients.commonest()
+compare("100,000 calls waiting, whole memory of each", bytes_per_waiting_call(100_000), "B")
 
 heading("Python: other paths", ["Path", "relance", "Rivals", "Ratio"])
 calls.features()
 clients.features()
+queues.features()
 compare("10,000 calls waiting, whole memory of each", bytes_per_waiting_call(10_000), unit="B")

@@ -178,6 +178,23 @@ def test_stalled_body_is_not_held_up_by_a_slow_stream_nor_fails_it(server, ours)
     assert retried["at_ms"] - post["at_ms"] < 3000
 
 
+@libraries
+def test_attempt_that_runs_out_of_time_fails_no_other_stream(server, ours):
+    script = server.script(200, "hang", {"delay_ms": 1500})
+    client = ours.Client(retry=Policy(attempts=1, attempt_timeout=60), timeout=None, **HTTP2)
+
+    def impatient():
+        with client.override(attempt_timeout=1):
+            client.get(script.url)
+
+    with client, ThreadPoolExecutor(1) as pool:
+        client.get(script.url)
+        timed_out = pool.submit(impatient)
+        eventually(lambda: len(script.requests()) == 2)
+        assert client.post(script.url).status_code == 200
+        assert type(timed_out.exception()).__name__ == "ReadTimeout"
+
+
 def test_waiting_calls_hold_up_no_other_over_http2(server, loop):
     script = server.script({"status": 503, "size": 300_000, "headers": {"retry-after": "50"}})
     waiting = []

@@ -51,6 +51,7 @@ def test_our_errors_survive_pickling(error):
 
 
 def test_policy_survives_pickling():
+    assert pickle.loads(pickle.dumps(Policy(on=relance.transient))) == Policy(on=relance.transient)
     policy = Policy(on=OSError | KeyError, attempts=7, breaker=Breaker(), bulkhead=Bulkhead(2))
     copy = pickle.loads(pickle.dumps(policy))
     assert copy.schedule(seed=1) == policy.schedule(seed=1)

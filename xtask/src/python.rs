@@ -18,6 +18,8 @@ pub const STEPS: &[Step] = &[
     Step::new(Stage::Matrix, "python-matrix", matrix),
     Step::new(Stage::Package, "python-package", package),
     Step::new(Stage::Bench, "python-bench", bench),
+    Step::new(Stage::Bench, "python-batch", |sh| over_sockets(sh, "batch")),
+    Step::new(Stage::Bench, "python-tail", |sh| over_sockets(sh, "tail")),
 ];
 
 /// A conda-forge interpreter: a name for its folder, and its packages.
@@ -171,4 +173,10 @@ fn package(sh: &Shell) -> Result<()> {
 fn bench(sh: &Shell) -> Result<()> {
     let python = release(sh)?;
     Ok(cmd!(sh, "{python} benches/python/main.py").run()?)
+}
+
+fn over_sockets(sh: &Shell, script: &str) -> Result<()> {
+    let python = release(sh)?;
+    fault_server::provide(sh)?;
+    Ok(cmd!(sh, "{python} benches/python/{script}.py").run()?)
 }

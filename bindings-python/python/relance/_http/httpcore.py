@@ -8,15 +8,15 @@ import asyncio
 import time
 import traceback
 import types
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 import anyio
 
-from .._call import loops
+from .._call import loops, nesting
 
 #: A write that is longer is an upload, and may have to wait for the peer.
 _FRAME = 2**14
@@ -83,6 +83,31 @@ class _ReadLock:
         await self._inner.__aexit__(*error)
 
 
+def _reset_unanswered(error: BaseException) -> None:
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name in ("handle_request", "handle_async_request"):
+            owner, number = frame.f_locals.get("self"), frame.f_locals.get("stream_id")
+            if number is not None and hasattr(owner, "_h2_state"):
+                _reset(owner, number, [])
+
+
+@contextmanager
+def reads_within(
+    seconds: float | None, reset: Callable[[BaseException], None] = _reset_unanswered
+) -> Iterator[None]:
+    """Raises TimeoutError, on a connection that has had a `Body`. The next write resets."""
+    token = _ENDS_AT.set(None if seconds is None else time.monotonic() + seconds)
+    try:
+        yield
+    except BaseException as error:
+        reset(error)
+        if isinstance(error, _OutOfTime):
+            raise TimeoutError from None
+        raise
+    finally:
+        nesting.reset(token)
+
+
 class Body:
     """The body of an httpx response that is still open."""
 
@@ -101,19 +126,8 @@ class Body:
         if network is not None and not isinstance(network.read, partial):
             network.read = partial(_read_async if is_async else _read, network.read)
 
-    @contextmanager
-    def within(self, seconds: float | None) -> Iterator[None]:
-        """Raises TimeoutError. A stream that is left unfinished is reset with the next write."""
-        token = _ENDS_AT.set(None if seconds is None else time.monotonic() + seconds)
-        try:
-            yield
-        except BaseException as error:
-            self.reset()
-            if isinstance(error, _OutOfTime):
-                raise TimeoutError from None
-            raise
-        finally:
-            _ENDS_AT.reset(token)
+    def within(self, seconds: float | None) -> AbstractContextManager[None]:
+        return reads_within(seconds, lambda _: self.reset())
 
     def reset(self) -> None:
         if self._stream is not None:
@@ -132,6 +146,17 @@ def _reset(connection: Any, number: int, unread: list[Any]) -> None:
         pass  # h2 refuses both on a connection that has ended, which needs neither.
 
 
+async def _finish_cleanup(error: BaseException) -> None:
+    if isinstance(error, GeneratorExit):
+        return
+    _reset_unanswered(error)
+    for frame, _ in list(traceback.walk_tb(error.__traceback__)):
+        owner: Any = frame.f_code.co_name == "aclose" and frame.f_locals.get("self")
+        if hasattr(owner, "_pool_request") and owner._pool_request in owner._pool._requests:
+            owner._closed = False  # It was cancelled while it waited for a lock.
+            await owner.aclose()
+
+
 @types.coroutine
 def carefully(coroutine: Any) -> Generator[Any, Any, Any]:
     """Awaits httpcore, and lets a cancellation in only where that waits for the network.
@@ -147,9 +172,7 @@ def carefully(coroutine: Any) -> Generator[Any, Any, Any]:
             result = end.value
             break
         except BaseException as error:
-            for frame, _ in traceback.walk_tb(error.__traceback__):
-                if frame.f_code.co_name == "handle_async_request" and "stream_id" in frame.f_locals:
-                    _reset(frame.f_locals["self"], frame.f_locals["stream_id"], [])
+            yield from _finish_cleanup(error).__await__()
             if held is not None:
                 raise held from None
             raise

@@ -13,7 +13,7 @@ from .._native import FIRST_ERROR_STATUS
 from . import exchange
 from .bodies import Replay, keep
 from .held import CUT, START, Held
-from .httpcore import Body, carefully, discard
+from .httpcore import Body, carefully, discard, reads_within
 
 _PHASES = ("connect", "read", "write", "pool")
 
@@ -150,7 +150,8 @@ class Blocking(Requests, exchange.BlockingExchange):
         limits = {phase: seconds if it is None else min(it, seconds) for phase, it in own.items()}
         request = copy_of(request)
         request.extensions = {**request.extensions, "timeout": limits}
-        response = self.send(request)
+        with self.timing_out(), reads_within(seconds):
+            response = self.send(request)
         limits.update(own)  # httpcore looks again when it starts on the body.
         return response
 
