@@ -2,6 +2,7 @@
 
 mod call;
 mod clock;
+mod download;
 mod errors;
 mod guards;
 mod once;
@@ -14,6 +15,7 @@ mod native {
     use crate::{
         call::{Call, Engine, Limit, cap_attempts},
         clock::{advance_to, now},
+        download::Download,
         errors::{Report, learn, transient},
         guards::{Breaker, Budget, Bulkhead, Hedge, RateLimit},
         settings::{Statuses, seconds},

@@ -24,6 +24,7 @@ EXAMPLES = {
     "locked_sqlite": "rows: 1",
     "payment": "charged 1 time",
     "policy_file": "200",
+    "progress_bar": "saved 20000000 bytes",
     "polling": "done after 3 polls",
 }
 

@@ -83,6 +83,12 @@ def test_type_checkers_know_every_option_of_the_library(options, client):
     }
 
 
+def test_aiohttp_reads_wait_in_one_place_and_count_their_bytes():
+    assert "_cursor" in aiohttp.StreamReader.__slots__
+    for read in ("read", "readany", "readuntil", "readchunk"):
+        assert "await self._wait(" in inspect.getsource(getattr(aiohttp.StreamReader, read))
+
+
 def test_aiohttp_payloads_show_their_source():
     for source in (io.BytesIO(), bytearray()):
         assert aiohttp.get_payload(source)._value is source

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ._call.block import Attempt
 from ._call.policy import Policy, retry
+from ._errors.download import DownloadError
 from ._errors.exceptions import BulkheadFull, CircuitOpen, GaveUp, RateLimited, TryAgain
 from ._guards.guards import Breaker, Budget, Bulkhead, Hedge, RateLimit
 from ._native import transient
@@ -16,6 +17,7 @@ __all__ = [
     "Bulkhead",
     "BulkheadFull",
     "CircuitOpen",
+    "DownloadError",
     "Event",
     "GaveUp",
     "Hedge",

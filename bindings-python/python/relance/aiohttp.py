@@ -11,6 +11,8 @@ import aiohttp
 from ._call import nesting
 from ._call.plan import Plan
 from ._http.aiohttp_exchange import ENDS_AT, relay
+from ._http.download import aiohttp as transfers
+from ._http.download.file import Destination, File, OnProgress
 from ._http.library_options import AiohttpOptions
 from ._http.rules import Retrying, Rules
 
@@ -28,7 +30,7 @@ with warnings.catch_warnings():
         def __init__(self, base_url: Any = None, **options: Unpack[AiohttpOptions]) -> None:
             self._rules = Rules.taken_from(options)
             self._check(self._rules.plan)
-            others: dict[str, Any] = dict(options)
+            others: dict[str, Any] = {"response_class": transfers.Response, **options}
             super().__init__(base_url, **others)
             # aiohttp's own resend would run all our attempts a second time.
             self._retry_connection = False
@@ -51,9 +53,40 @@ with warnings.catch_warnings():
                 own = (self._middlewares or ()) if own is None else own
                 ours = functools.partial(relay, self._rules, bool(own))
                 response: aiohttp.ClientResponse = await send(middlewares=(ours, *own))
+                if not response.content.is_eof() and method.upper() == "GET":
+                    self._offer_resume(send, options, response)
                 return response
             finally:
                 nesting.reset(token)
+
+        def _offer_resume(self, send: Any, options: dict[str, Any], response: Any) -> None:
+            if options.get("data") is not None or options.get("json") is not None:
+                return
+            if options.get("auto_decompress") is None:
+                options = options | {"auto_decompress": self.auto_decompress}
+            rules = self._rules.current()
+            resume = functools.partial(transfers.resume, rules, send, options, ENDS_AT.get())
+            if rules.resume:
+                resume(response)
+            elif isinstance(response, transfers.Response):
+                response.resume = resume
+
+        async def download(
+            self,
+            url: Any,
+            path: Destination,
+            *,
+            sha256: str | None = None,
+            on_progress: OnProgress | None = None,
+            **options: Any,
+        ) -> None:
+            """Saves `url` as `path`, which is not touched unless the whole file is right.
+
+            `on_progress` gets the bytes so far, and any total. `options` are those of `get`.
+            """
+            send = functools.partial(super()._request, "GET", url)
+            file = File(path, sha256, on_progress)
+            await transfers.save(self._rules, send, self._build_url(url), file, options)
 
         async def _request_of_mock(
             self, method: str, url: Any, options: dict[str, Any], send: Any

@@ -7,11 +7,18 @@ import requests
 from requests.adapters import BaseAdapter, HTTPAdapter
 
 from ._call.plan import Plan
+from ._http.download import requests as transfers
+from ._http.download.file import Destination, File, OnProgress
 from ._http.library_options import AdapterOptions
 from ._http.requests_exchange import JAR, SIGNED, Sender, relay
 from ._http.rules import ClientOptions, Retrying, Rules
+from ._http.transfer.body import Once
 
 __all__ = ["Adapter", "Session"]
+
+
+class _Hop:
+    """As `stream` it is true, and shows `send` that a redirect has led back to it."""
 
 
 class _Blocking(Retrying):
@@ -27,6 +34,7 @@ class Adapter(_Blocking, HTTPAdapter):
     def __init__(self, *args: Any, **options: Unpack[AdapterOptions]) -> None:
         self._rules = Rules.taken_from(options)
         self._check(self._rules.plan)
+        self._rules.refuse_resume("an adapter", "Session")
         others: dict[str, Any] = dict(options)
         super().__init__(*args, **others)
 
@@ -69,8 +77,9 @@ class Session(_Blocking, requests.Session):
 
     def __init__(self, **options: Unpack[ClientOptions]) -> None:
         super().__init__()
-        adapter = Adapter(**options)
-        self._rules = adapter._rules
+        adapter = Adapter()
+        self._rules = adapter._rules = Rules(**options)
+        self._check(self._rules.plan)
         for prefix in list(self.adapters):
             self.mount(prefix, adapter)
 
@@ -105,7 +114,27 @@ class Session(_Blocking, requests.Session):
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         token = JAR.set(self.cookies)
+        stream = options.get("stream", self.stream)
+        resumes = stream and stream not in (Once, _Hop) and self._rules.current().resume
         try:
-            return super().send(request, **options)
+            response = super().send(request, **options | {"stream": _Hop} if resumes else options)
         finally:
             JAR.reset(token)
+        if resumes:
+            transfers.resume(self, request, response, options)
+        return response
+
+    def download(
+        self,
+        url: Any,
+        path: Destination,
+        *,
+        sha256: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> None:
+        """Saves `url` as `path`, which is not touched unless the whole file is right.
+
+        `on_progress` gets the bytes so far, and any total. `options` are those of `get`.
+        """
+        transfers.save(self, url, File(path, sha256, on_progress), options)

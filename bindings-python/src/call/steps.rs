@@ -208,6 +208,11 @@ impl Call {
         self.place.waker = Some(Arc::new(Bell(wake)).into());
     }
 
+    /// The attempt that is about to fail took its transfer further than any before.
+    fn progress(&mut self) {
+        let _ = self.advance(Input::Progressed);
+    }
+
     fn end_within(&mut self, seconds: f64) {
         self.total = Some(clock::read().saturating_add(clock::duration(seconds)));
     }

@@ -21,7 +21,7 @@ from .held import CUT, START, Held
 from .rules import Rules
 
 #: When the `ClientTimeout.total` of the request that is being made ends.
-ENDS_AT: ContextVar[float | None] = ContextVar("relance.total")
+ENDS_AT: ContextVar[float | None] = ContextVar("relance.total", default=None)
 
 
 def _payloads(body: Any) -> Iterator[Any]:
@@ -45,7 +45,7 @@ def _mark_error(raise_for_status: Callable[[], None], info: object) -> None:
         raise
 
 
-class _Exchange(exchange.AsyncExchange):
+class Exchange(exchange.AsyncExchange):
     status_of = attrgetter("status")
     _start = b""
     _cookies: frozenset[str] = frozenset()
@@ -152,4 +152,4 @@ class _Exchange(exchange.AsyncExchange):
 def relay(rules: Rules, has_middlewares: bool, request: Any, handler: Any) -> Any:
     """A middleware changes the request that it is given, which a retry must have as it was."""
     is_quick = _is_bytes(request.body) and not has_middlewares
-    return exchange.relay_async(_Exchange, rules, handler, None, request, is_quick)
+    return exchange.relay_async(Exchange, rules, handler, None, request, is_quick)

@@ -15,6 +15,7 @@ from .._observe.report import report
 from .bodies import Replay
 from .held import is_short
 from .rules import Rules
+from .transfer import buffer
 
 Send = Callable[..., Any]
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
@@ -36,7 +37,7 @@ class Exchange(Call):
 
     rules: Rules
     send: Any
-    #: Buffers the body of a success, if the client was going to.
+    #: Buffers the body of a success, if the client was going to. It may give the whole response.
     read: Send | None
     request: Any
     #: The request as it was given, if ours has a key added.
@@ -44,6 +45,8 @@ class Exchange(Call):
     bodies: list[Replay | None]
     #: The last response that failed, until the next attempt has dealt with it.
     failed: Any = None
+    #: The body that the attempts are putting together.
+    transfer: Any = None
     #: What the user's hooks or auth raised, which is no failure of the attempt.
     hooks_error: Exception | None = None
     IS_ASYNC = False
@@ -119,7 +122,19 @@ class Exchange(Call):
                 self.note_inner(*found)
 
     def examine(self, is_late: bool = False) -> Any:
-        return self.raise_error() if self.error is self.hooks_error else super().examine(is_late)
+        if self.error is self.hooks_error:
+            self.raise_error()
+        self.transfer = self.transfer or buffer.take_over(self, self.sender())
+        if self.transfer is not None and self.transfer.machine.progressed():
+            self.progress()
+        return super().examine(is_late)
+
+    def sender(self) -> Any:
+        """What has the library's own function as `send`."""
+        return self
+
+    def buffers(self) -> bool:
+        return self.read is not None
 
     def check(self) -> Any:
         response = self.result
@@ -141,7 +156,7 @@ class Exchange(Call):
 
     def is_worth_holding(self) -> bool:
         """Whether a response that goes to the caller can be read ahead with no harm."""
-        return self.read is not None or is_short(self.result.headers)
+        return self.buffers() or is_short(self.result.headers)
 
     def ask_predicate(self) -> Any:
         if self.error is not None:
@@ -193,7 +208,8 @@ class BlockingExchange(Exchange):
         response = self.transmit()
         if self.read is not None:
             with self.reading(response, self.time_left()):
-                self.read(response)
+                whole = self.read(response)
+                return response if whole is None else whole
         return response
 
     def complete(self, step: Any) -> Any:
@@ -202,7 +218,7 @@ class BlockingExchange(Exchange):
         response = None
         try:
             given = blocking.drive(self, step, self.send_once, (), {})
-            if given is self.result and self.read and (left := self.time_left()) is not None:
+            if given is self.result and self.buffers() and (left := self.time_left()) is not None:
                 self.hold(left, False)
             return (response := given)
         finally:
@@ -216,7 +232,7 @@ class AsyncExchange(Exchange):
     async def transmit(self) -> Any:
         raise NotImplementedError
 
-    async def buffer(self, response: Any, read: Send, seconds: float | None) -> None:
+    async def buffer(self, response: Any, read: Send, seconds: float | None) -> Any:
         raise NotImplementedError
 
     async def hold(self, seconds: float | None, is_cut: bool) -> None:
@@ -235,7 +251,8 @@ class AsyncExchange(Exchange):
         try:
             response = await self.transmit()
             if self.read is not None:
-                await self.buffer(response, self.read, self.time_left())
+                whole = await self.buffer(response, self.read, self.time_left())
+                return response if whole is None else whole
             return response
         finally:
             settle()
@@ -245,7 +262,7 @@ class AsyncExchange(Exchange):
         response, drive = None, (hedging if self.plan.hedge else awaiting).drive
         try:
             given = await drive(self, step, self.send_once, (), {})
-            if given is self.result and self.read and (left := self.time_left()) is not None:
+            if given is self.result and self.buffers() and (left := self.time_left()) is not None:
                 await self.hold(left, False)
             return (response := given)
         finally:

@@ -6,12 +6,15 @@ from typing import Any, Self, Unpack
 
 from .._call import nesting
 from .._call.plan import Plan
+from .download import httpx as transfers
+from .download.file import Destination, File, OnProgress
 from .exchange import relay, relay_async
 from .httpcore import carefully
 from .httpx_exchange import Async, Blocking, copy_of, read, read_async
 from .httpx_renewal import SENDING, AsyncRenewing, BlockingRenewing
 from .library_options import HttpxOptions
 from .rules import ClientOptions, Retrying, Rules
+from .transfer.body import Once
 
 #: Extensions are all that a redirect takes over from the request before it.
 _BUFFERS = "relance.buffers"
@@ -51,14 +54,34 @@ class Client(_Retrying):
         finally:
             nesting.reset(token)
 
-    def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
-        request.extensions[_BUFFERS] = not stream
+    def send(self, request: Any, *, stream: Any = False, **options: Any) -> Any:
+        request.extensions[_BUFFERS] = mode = Once if stream is Once else not stream
         base: Any = super()
-        return base.send(request, stream=stream, **options)
+        response = base.send(request, stream=stream, **options)
+        if mode is False and self._rules.current().resume:
+            transfers.resume(self, request, response, options)
+        return response
+
+    def download(
+        self,
+        url: Any,
+        path: Destination,
+        *,
+        sha256: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> None:
+        """Saves `url` as `path`, which is not touched unless the whole file is right.
+
+        `on_progress` gets the bytes so far, and any total. `options` are those of `get`.
+        """
+        transfers.save(self, url, File(path, sha256, on_progress), options)
 
     def _send_single_request(self, request: Any) -> Any:
         base: Any = super()
-        buffer = read if request.extensions.get(_BUFFERS) else None
+        if (mode := request.extensions.get(_BUFFERS)) is Once:
+            return base._send_single_request(request)
+        buffer = read if mode else None
         is_bytes = type(request.stream) is self._bytes
         return relay(
             BlockingRenewing, self._rules, base._send_single_request, buffer, request, is_bytes
@@ -77,10 +100,28 @@ class AsyncClient(_Retrying):
         finally:
             nesting.reset(token)
 
-    async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
-        request.extensions[_BUFFERS] = not stream
+    async def send(self, request: Any, *, stream: Any = False, **options: Any) -> Any:
+        request.extensions[_BUFFERS] = mode = Once if stream is Once else not stream
         base: Any = super()
-        return await base.send(request, stream=stream, **options)
+        response = await base.send(request, stream=stream, **options)
+        if mode is False and self._rules.current().resume:
+            transfers.resume(self, request, response, options)
+        return response
+
+    async def download(
+        self,
+        url: Any,
+        path: Destination,
+        *,
+        sha256: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> None:
+        """Saves `url` as `path`, which is not touched unless the whole file is right.
+
+        `on_progress` gets the bytes so far, and any total. `options` are those of `get`.
+        """
+        await transfers.save(self, url, File(path, sha256, on_progress), options)
 
     async def _send_single_request(self, request: Any) -> Any:
         base: Any = super()
@@ -89,13 +130,16 @@ class AsyncClient(_Retrying):
         def send(request: Any) -> Any:
             return carefully(base._send_single_request(request))
 
-        buffer = read_async if request.extensions.get(_BUFFERS) else None
+        if (mode := request.extensions.get(_BUFFERS)) is Once:
+            return await base._send_single_request(request)
+        buffer = read_async if mode else None
         return await relay_async(AsyncRenewing, self._rules, send, buffer, request, is_bytes)
 
 
 class Transport(_Retrying):
     def __init__(self, inner: Any = None, **options: Unpack[ClientOptions]) -> None:
         self._rules, self._bytes = Rules(**options), self._library.ByteStream
+        self._rules.refuse_resume("a transport", "Client")
         self._look_under(inner)
         library = self._library
         if not isinstance(inner, library.BaseTransport | library.AsyncBaseTransport | None):

@@ -14,6 +14,8 @@ from . import exchange
 from .bodies import Replay, keep
 from .held import CUT, START, Held
 from .httpcore import Body, carefully, discard, reads_within
+from .transfer import buffer
+from .transfer.httpx_wire import AsyncWire, Wire
 
 _PHASES = ("connect", "read", "write", "pool")
 
@@ -192,9 +194,9 @@ class Async(Requests, exchange.AsyncExchange):
         with body.within(seconds), loops.within(seconds if body.network is None else None):
             yield
 
-    async def buffer(self, response: Any, read: exchange.Send, seconds: float | None) -> None:
+    async def buffer(self, response: Any, read: exchange.Send, seconds: float | None) -> Any:
         with self.timing_out(), self.reading(response, seconds):
-            await read(response)
+            return await read(response)
 
     async def hold(self, seconds: float | None, is_cut: bool) -> None:
         if self.is_open():
@@ -217,19 +219,30 @@ async def _fill(held: Held, stream: Any) -> None:
 def read(response: Any) -> None:
     """An error's body may never end, so it is left to the machine."""
     if response.status_code < FIRST_ERROR_STATUS:
+        chunks: list[bytes] = []
         try:
-            response.read()
-        except BaseException:
+            chunks.extend(response.iter_bytes())
+            response._content = b"".join(chunks)
+        except BaseException as error:
+            buffer.note(error, Wire(_library(response)), response, chunks)
             response.close()
             raise
+
+
+async def _gather(chunks: list[bytes], response: Any) -> None:
+    async for chunk in response.aiter_bytes():
+        chunks.append(chunk)
+    response._content = b"".join(chunks)
 
 
 async def read_async(response: Any) -> None:
     if response.status_code < FIRST_ERROR_STATUS:
         body = Body(response, True) if "stream_id" in response.extensions else None
+        chunks: list[bytes] = []
         try:
-            await carefully(response.aread())
-        except BaseException:
+            await carefully(_gather(chunks, response))
+        except BaseException as error:
+            buffer.note(error, AsyncWire(_library(response)), response, chunks)
             if body is not None:
                 body.reset()
             await carefully(response.aclose())

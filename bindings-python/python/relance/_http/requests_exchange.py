@@ -24,6 +24,9 @@ from . import cookies, exchange
 from .bodies import Replay, keep
 from .held import CUT, START, Held
 from .rules import Rules
+from .transfer import buffer
+from .transfer.body import Once
+from .transfer.requests_wire import WIRE
 
 _FIRST_REDIRECT_STATUS = 300
 #: The cookies of the session that is sending.
@@ -124,7 +127,7 @@ def _content(request: Any) -> object:
     return request.method, request.url, request.headers, request.body
 
 
-class _Exchange(exchange.BlockingExchange):
+class Exchange(exchange.BlockingExchange):
     _jar: Any = None
     _cookies: frozenset[str] = frozenset()
 
@@ -134,6 +137,9 @@ class _Exchange(exchange.BlockingExchange):
         except ValueError:
             return ""
         return exchange.origin(url.scheme or "", (url.host or "").strip("[]"), url.port)
+
+    def sender(self) -> Any:
+        return self.send
 
     def keep_bodies(self) -> list[Replay | None]:
         return [keep(self.request.body)]
@@ -190,10 +196,15 @@ class _Exchange(exchange.BlockingExchange):
 
     @contextmanager
     def reading(self, response: Any, seconds: float | None) -> Iterator[None]:
-        if seconds is not None and (file := _socket_file(response)) is not None:
-            ends_at, own = time.monotonic() + seconds, file._sock.gettimeout()
-            file.readinto = functools.partial(_read_until, ends_at, file, own)
+        if seconds is None or (file := _socket_file(response)) is None:
+            yield
+            return
+        ends_at, own = time.monotonic() + seconds, file._sock.gettimeout()
+        file.readinto = functools.partial(_read_until, ends_at, file, own)
         yield
+        if not file.closed:  # A resumed stream is read on, with no limit.
+            del file.readinto
+            file._sock.settimeout(own)
 
     def hold(self, seconds: float | None, is_cut: bool) -> None:
         raw, self.held = self.result.raw, Held(is_cut)
@@ -239,13 +250,22 @@ def _replayed(raw: Any, held: Held) -> urllib3.HTTPResponse:
 
 def _read(response: requests.Response) -> None:
     """An error's body is left to the machine, and requests forgives a redirect's being broken."""
-    if response.status_code < _FIRST_REDIRECT_STATUS:
-        _ = response.content
+    is_unread = response.raw is not None and response._content is False
+    if is_unread and response.status_code < _FIRST_REDIRECT_STATUS:
+        chunks: list[bytes] = []
+        try:
+            chunks.extend(response.iter_content(requests.models.CONTENT_CHUNK_SIZE))
+        except Exception as error:
+            buffer.note(error, WIRE, response, chunks)
+            raise
+        response._content = b"".join(chunks)
 
 
 def relay(rules: Rules, send: Sender, request: Any) -> Any:
     if getattr(getattr(send.adapter, "max_retries", None), "total", 0) not in (0, False):
         rules.warn_of_retries("HTTPAdapter(max_retries=)")
+    if (stream := send.options.get("stream")) is Once:
+        return send(request)
     is_bytes = request.body is None or type(request.body) in (bytes, str)
-    read = None if send.options.get("stream") else _read
-    return exchange.relay(_Exchange, rules, send, read, request, is_bytes)
+    read = None if stream else _read
+    return exchange.relay(Exchange, rules, send, read, request, is_bytes)

@@ -24,6 +24,7 @@ class ClientOptions(TypedDict, total=False):
     statuses: Iterable[int] | None
     idempotency_key: bool
     budget_key: str | Callable[[Any], object] | None
+    resume: bool
 
 
 class Overrides(ClientOptions, Options, total=False):
@@ -37,6 +38,7 @@ class Rules:
         statuses: Iterable[int] | None = None,
         idempotency_key: bool = False,
         budget_key: str | Callable[[Any], object] | None = None,
+        resume: bool = False,
     ) -> None:
         if not isinstance(retry, Policy | None):
             raise TypeError(f"retry must be a relance.Policy, got {retry!r}")
@@ -46,6 +48,9 @@ class Rules:
             raise TypeError("idempotency_key must be True or False; send your own key as a header")
         if not (isinstance(budget_key, str | None) or callable(budget_key)):
             raise TypeError(f"budget_key must be text, or a function, got {budget_key!r}")
+        if not isinstance(resume, bool):
+            raise TypeError(f"resume must be True or False, got {resume!r}")
+        self.resume = resume
         self.policy = Policy() if retry is None else retry
         own = self.policy._plan
         own.refuse("until", "an HTTP client", "poll with retry around the request")
@@ -65,7 +70,7 @@ class Rules:
         return cls(**{it: options.pop(it) for it in ClientOptions.__annotations__ if it in options})
 
     def _given(self) -> tuple[Any, ...]:
-        return self.policy, self._listed, self.idempotency_key, self.budget_key
+        return self.policy, self._listed, self.idempotency_key, self.budget_key, self.resume
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rules, self._given()
@@ -81,6 +86,12 @@ class Rules:
             own = (given["retry"] or Policy())._plan
             given["retry"] = Policy._from(own.document, own.options | options, own.engine)
         return Rules(**given)
+
+    def refuse_resume(self, where: str, client: str) -> None:
+        if self.resume:
+            raise TypeError(
+                f"resume does not apply to {where}, which sees no redirect; use our {client}"
+            )
 
     def warn_of_retries(self, setting: str) -> None:
         if not self._has_warned:
