@@ -304,6 +304,23 @@ def test_outer_time_limit_does_not_repeat_a_post_in_flight(
     assert async_attempts_of(loop, call, outer) == attempts
 
 
+def test_timeout_of_the_users_own_around_a_post_in_a_child_task_does_not_repeat_it(server):
+    @QUICK
+    async def pay():
+        async with relance.httpx.AsyncClient() as client:
+            posting = asyncio.ensure_future(client.post(script.url))
+            while not script.requests():
+                await asyncio.sleep(0.01)
+            posting.cancel()
+            await asyncio.wait([posting])
+        raise TimeoutError
+
+    script = server.script("hang")
+    with pytest.raises(TimeoutError):
+        asyncio.run(pay())
+    assert len(script.requests()) == 1
+
+
 @pytest.mark.parametrize("key", [False, True])
 @pytest.mark.parametrize("step", ["hang", {"fault": "cut", "size": 2000}], ids=str)
 def test_outer_policy_does_not_repeat_aiohttps_post(server, step, key):

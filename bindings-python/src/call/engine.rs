@@ -9,11 +9,12 @@ use pyo3::{PyTraverseError, PyVisit};
 use relance::Reason;
 use relance::http::FIRST_ERROR_STATUS;
 use relance::machine::{
-    Count, Naming, On, Outcome, Permit, Setting, Settings, SharedGuards, Start, Value, fresh_seed,
-    schedule_with,
+    Call, Count, Guards, Input, Naming, On, Setting, Settings, SharedGuards, Start, Value,
+    fresh_seed, schedule_with,
 };
 
 use super::outcomes::is_coroutine;
+use super::place::Place;
 use crate::clock;
 use crate::guards::{Breaker, Budget, Bulkhead, Hedge, RateLimit};
 use crate::settings::{checked, contradiction, own_delay, read_all};
@@ -101,6 +102,13 @@ impl Engine {
         Start { on, idempotent, has_backoff, has_hooks, ..Start::default() }
     }
 
+    /// Tells the budget of a first attempt that succeeded.
+    #[cold]
+    fn credit(&self) {
+        let (guards, platform) = (&mut self.guards(), &mut Place::default().platform(self));
+        _ = Call::new(self.start()).step(Input::Succeeded(1), &self.settings, guards, platform);
+    }
+
     #[inline]
     pub fn count(&self, count: Count, amount: u64) {
         self.counts[count.index()].fetch_add(amount, Relaxed);
@@ -143,7 +151,9 @@ impl Engine {
     /// Ends a call whose unguarded first attempt succeeded.
     fn finish(&self) {
         self.count(Count::Calls, 1);
-        Permit::UNGUARDED.settle(&mut self.guards(), Outcome::Success, clock::read);
+        if self.guards().budget_is_low() {
+            self.credit();
+        }
     }
 
     /// Like `finish`, unless `result` is a coroutine, and so the attempt has yet to run.

@@ -343,7 +343,9 @@ impl Call {
 
     /// Gives back all that the call holds. Returns what an outer attempt must hear of that.
     fn cancel(&mut self) -> Option<Plain> {
-        let was_running = self.has_begun && !self.machine.has_ended();
+        // The fast path makes its attempt before the machine has begun.
+        let has_begun = self.has_begun || self.error.is_some() || self.result.is_some();
+        let was_running = has_begun && !self.machine.has_ended();
         was_running.then(|| self.advance(Input::Cancel)).and_then(|_| self.report())
     }
 

@@ -91,7 +91,7 @@ class Exchange(Call):
             response.raise_for_status()
         except Exception as error:
             return error
-        raise AssertionError("the status is an error's")
+        return OSError(f"status {self.status_of(response)}")  # requests knows none from 600 up.
 
     def body_start(self) -> bytes:
         """The first decoded bytes of the body that has been held."""
