@@ -1,15 +1,15 @@
 //! The breaker, the bulkhead and the table of budgets, on a virtual clock.
 
+#[path = "support/caller.rs"]
+mod caller;
+
 use std::collections::HashSet;
 use std::time::Duration;
 
+use caller::{Caller, ms};
 use relance::Reason;
 use relance::machine::Outcome::{Cancelled, Failure as Failed, Neutral, Success};
 use relance::machine::*;
-
-const fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
 
 struct Rig {
     breaker: BreakerState,
@@ -49,26 +49,34 @@ impl Rig {
         }
     }
 
-    fn start(&mut self) -> Result<Permit, Refusal> {
-        let now = self.now;
-        Permit::first(&mut self.guards(), || now)
+    /// A refusal is its reason and its hint.
+    fn start(&mut self) -> Result<Box<Caller>, (Reason, Option<Duration>)> {
+        let (mut caller, now) = (Box::new(Caller::new(Settings::DEFAULT, 1)), self.now);
+        match caller.feed(Input::Start, &mut self.guards(), now) {
+            Action::Finish(Ending::GaveUp(reason)) => Err((reason, caller.call.info().retry_after)),
+            _ => Ok(caller),
+        }
     }
 
-    fn end(&mut self, permit: Permit, outcome: Outcome) {
+    fn refusal(&mut self) -> (Reason, Option<Duration>) {
+        self.start().err().expect("the attempt is refused")
+    }
+
+    fn end(&mut self, mut caller: Box<Caller>, outcome: Outcome) {
         let now = self.now;
-        permit.settle(&mut self.guards(), outcome, || now);
+        caller.end(outcome, &mut self.guards(), now);
     }
 
     fn run(&mut self, count: u32, outcome: Outcome) -> Circuit {
         for _ in 0..count {
-            let permit = self.start().unwrap();
-            self.end(permit, outcome);
+            let caller = self.start().unwrap();
+            self.end(caller, outcome);
         }
         self.breaker.circuit_at(self.now)
     }
 
     fn open_for(&mut self) -> Duration {
-        self.start().unwrap_err().retry_after.unwrap()
+        self.refusal().1.unwrap()
     }
 }
 
@@ -130,9 +138,9 @@ fn a_slow_success_counts_as_a_failure() {
     for (took, expected) in [(100, Circuit::Closed), (101, Circuit::Open)] {
         let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0), (Setting::SlowCall, 100.0)]);
         rig.now = ms(5000);
-        let permit = rig.start().unwrap();
+        let caller = rig.start().unwrap();
         rig.now += ms(took);
-        rig.end(permit, Success);
+        rig.end(caller, Success);
         assert_eq!(rig.breaker.circuit(), expected);
     }
 }
@@ -161,7 +169,7 @@ fn half_open_admits_exactly_its_probes_and_closes_when_all_pass() {
     let mut rig = Rig::half_open(3.0);
     let probes = [(); 3].map(|()| rig.start().unwrap());
     for probe in probes {
-        assert_eq!(rig.start().unwrap_err().reason, Reason::CircuitOpen);
+        assert_eq!(rig.refusal().0, Reason::CircuitOpen);
         rig.end(probe, Success);
     }
     assert_eq!(rig.breaker.circuit(), Circuit::Closed);
@@ -200,8 +208,7 @@ fn forced_open_lasts_until_a_reset() {
     rig.run(9, Failed);
     rig.breaker.force_open();
     rig.now += ms(20_000);
-    let refusal = Refusal { reason: Reason::CircuitOpen, retry_after: None };
-    assert_eq!(rig.start().unwrap_err(), refusal);
+    assert_eq!(rig.refusal(), (Reason::CircuitOpen, None));
     rig.breaker.reset();
     assert_eq!(rig.run(9, Failed), Circuit::Closed);
 }
@@ -210,14 +217,14 @@ fn forced_open_lasts_until_a_reset() {
 fn a_full_bulkhead_refuses_at_once_and_returns_the_probe() {
     let mut rig = Rig::new(&[(Setting::ConsecutiveFailures, 1.0)]);
     let [first, second, _, _] = [(); 4].map(|()| rig.start().unwrap());
-    assert_eq!(rig.start().unwrap_err().reason, Reason::BulkheadFull);
+    assert_eq!(rig.refusal().0, Reason::BulkheadFull);
     rig.end(first, Failed);
     assert_eq!(rig.bulkhead.in_flight(), 3);
 
     let mut bulkhead_only = LocalGuards { bulkhead: Some(&mut rig.bulkhead), ..Default::default() };
-    let _held = Permit::first(&mut bulkhead_only, || unreachable!("no clock is needed")).unwrap();
+    let _held = Caller::first(&mut bulkhead_only, ms(0)).unwrap();
     rig.now += ms(5000);
-    assert_eq!(rig.start().unwrap_err().reason, Reason::BulkheadFull);
+    assert_eq!(rig.refusal().0, Reason::BulkheadFull);
     rig.end(second, Success);
     assert_eq!(rig.run(1, Success), Circuit::Closed);
 }
@@ -231,15 +238,6 @@ fn a_slot_from_before_a_reset_frees_nothing() {
     let _held = rig.start().unwrap();
     rig.end(stale, Success);
     assert_eq!(rig.bulkhead.in_flight(), 1);
-}
-
-#[test]
-fn a_success_on_a_full_budget_reads_no_clock() {
-    let mut budget = BudgetState::default();
-    let mut guards = LocalGuards { budget: Some(&mut budget), ..Default::default() };
-    let no_clock = || unreachable!("no clock is needed");
-    Permit::first(&mut guards, no_clock).unwrap().settle(&mut guards, Success, no_clock);
-    assert_eq!(budget.level(), 50.0);
 }
 
 #[test]
@@ -274,11 +272,4 @@ fn a_cancelled_probe_frees_exactly_its_own_place() {
     rig.run(1, Cancelled);
     let _probe = rig.start().unwrap();
     assert!(rig.start().is_err());
-}
-
-#[test]
-fn no_guards_read_no_clock() {
-    let no_clock = || unreachable!("no clock is needed");
-    Permit::first(&mut (), no_clock).unwrap().settle(&mut (), Success, no_clock);
-    assert!(!().budget_is_low());
 }

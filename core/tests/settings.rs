@@ -117,17 +117,3 @@ fn only_a_poll_with_a_deadline_and_no_attempts_is_unlimited() {
     assert_eq!(attempts(Policy::builder().deadline(ms(9)).attempts(4), true), Some(4));
     assert_eq!(attempts(Policy::builder(), true), Some(4));
 }
-
-#[test]
-fn attempt_timeouts_grow_until_the_deadline_cuts_them() {
-    let growing = Policy::builder().attempt_timeout(ms(100)).timeout_multiplier(3.0);
-    let settings = *growing.clone().build().unwrap().settings();
-    assert!(settings.has_time_limit());
-    let timeouts = [1, 2, 3, u32::MAX].map(|attempt| settings.timeout(attempt, ms(0)).unwrap());
-    assert_eq!(timeouts, [ms(100), ms(300), ms(900), ms(24 * 86_400_000)]);
-
-    let settings = *growing.deadline(ms(1000)).build().unwrap().settings();
-    assert_eq!(settings.timeout(2, ms(100)), Some(ms(300)));
-    assert_eq!(settings.timeout(3, ms(400)), Some(ms(600)));
-    assert_eq!(settings.timeout(3, ms(4000)), Some(ms(0)));
-}

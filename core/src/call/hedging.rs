@@ -99,8 +99,8 @@ impl Call {
         failure: Failure,
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) -> Option<Failure> {
-        if failure.throttled {
-            cx.host.hedge(HedgeState::throttled);
+        if failure.throttled || failure.timed_out {
+            cx.host.hedge(HedgeState::stand_down);
         }
         if failure.timed_out {
             self.time_original(cx);

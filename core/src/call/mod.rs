@@ -1,7 +1,6 @@
 //! One call, from start to finish.
 
 mod admission;
-mod attempts;
 mod delays;
 mod failing;
 mod hedging;
@@ -9,7 +8,6 @@ mod nesting;
 mod protocol;
 mod state;
 
-pub use attempts::{Admission, Attempts, Decision};
 pub use delays::{schedule, schedule_with};
 pub use failing::{ERROR_BODY_LIMIT, ERROR_BODY_TIME};
 pub use nesting::{Report, Tie};

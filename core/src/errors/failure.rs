@@ -72,8 +72,6 @@ pub struct Failure {
     pub blameless: bool,
     /// Whether it waited in vain for an answer, which is how overload shows.
     pub timed_out: bool,
-    /// The delay from a backoff function of the user's. It is still capped and jittered.
-    pub backoff: Option<Duration>,
 }
 
 impl Failure {
@@ -86,7 +84,6 @@ impl Failure {
             throttled: false,
             blameless: false,
             timed_out: false,
-            backoff: None,
         }
     }
 
@@ -143,7 +140,6 @@ impl Failure {
             throttled: self.throttled || other.throttled,
             blameless: self.blameless && other.blameless,
             timed_out: self.timed_out || other.timed_out,
-            ..self
         }
     }
 

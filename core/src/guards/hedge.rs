@@ -68,8 +68,8 @@ impl HedgeState {
         self.latencies.record(time);
     }
 
-    /// A server that throttles one call wants no copies of the others.
-    pub(crate) fn throttled(&mut self) {
+    /// A server that throttles one call, or lets it time out, can bear no copies of the others.
+    pub(crate) fn stand_down(&mut self) {
         self.tokens = 0;
     }
 }

@@ -1,11 +1,9 @@
 //! The settings of a policy.
 
-use core::time::Duration;
-
 use super::error::{Problem, SettingError};
 use super::setting::{Setting, Value};
 use super::{Backoff, Jitter, Random, draw};
-use crate::time::{MILLISECOND, Nanos, SECOND, duration, nanos, power, scale};
+use crate::time::{MILLISECOND, Nanos, SECOND, power, scale};
 
 const DEFAULT_ATTEMPTS: u32 = 4;
 const DEFAULT_DELAY: Nanos = 500 * MILLISECOND;
@@ -123,25 +121,6 @@ impl Settings {
     #[inline]
     pub const fn has_time_limit(&self) -> bool {
         self.deadline.is_some() || self.attempt_timeout.is_some()
-    }
-
-    /// How long `attempt`, which counts from 1, may run if it starts `elapsed` into the call.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// let policy = relance::Policy::builder().deadline(Duration::from_secs(5)).build()?;
-    /// let left = policy.settings().timeout(2, Duration::from_secs(1));
-    /// assert_eq!(left, Some(Duration::from_secs(4)));
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
-    pub fn timeout(&self, attempt: u32, elapsed: Duration) -> Option<Duration> {
-        let own = self.attempt_timeout(attempt);
-        let left = self.deadline.map(|deadline| deadline.saturating_sub(nanos(elapsed)));
-        match (own, left) {
-            (Some(own), Some(left)) => Some(own.min(left)),
-            _ => own.or(left),
-        }
-        .map(duration)
     }
 
     /// The value in force, or `None` for a limit or a seed that is not set.

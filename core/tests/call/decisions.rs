@@ -48,6 +48,24 @@ fn the_deadline_runs_from_the_start_of_the_call_and_stops_a_sleep_that_overran()
 }
 
 #[test]
+fn attempt_timeouts_grow_until_the_deadline_or_the_longest_duration_cuts_them() {
+    let growing =
+        || Policy::builder().delay(ms(1)).attempt_timeout(ms(100)).timeout_multiplier(3.0);
+    for (policy, timeouts) in [
+        (growing(), [ms(300), ms(900)]),
+        (growing().deadline(ms(1000)), [ms(300), ms(600)]),
+        (growing().timeout_multiplier(f64::MAX), [DAYS_24; 2]),
+    ] {
+        let mut rig = Rig::new(policy);
+        assert_eq!(rig.start(Start::default()), send(1, Some(ms(100))));
+        for (attempt, timeout) in (2..).zip(timeouts) {
+            let _ = rig.fail(TRANSIENT);
+            assert_eq!(rig.after(ms(200), Input::Timer), send(attempt, Some(timeout)));
+        }
+    }
+}
+
+#[test]
 fn without_a_deadline_a_failure_after_hours_is_retried() {
     assert_eq!(
         first_decision(Policy::builder(), TRANSIENT, ms(9 * 3_600_000)),

@@ -128,10 +128,11 @@ fn no_copy_is_due_at_or_after_the_attempts_timeout() {
 
 #[test]
 fn a_refused_hedge_leaves_the_original_alone() {
-    let refusals: [fn(&mut Rig); 5] = [
+    let refusals: [fn(&mut Rig); 6] = [
         |rig| rig.bulkhead = BulkheadState::new(1.into()).ok(),
         |rig| rig.settings = Rig::new(Policy::builder().deadline(ms(60))).settings,
-        // A neighbour's 429.
+        // A neighbour's timeout, and its 429.
+        |rig| _ = (rig.start(Start::default()), rig.fail(Failure { timed_out: true, ..TRANSIENT })),
         |rig| _ = (rig.start(Start::default()), rig.fail(THROTTLED)),
         |rig| {
             rig.budget = BudgetState::new(1.into()).ok();

@@ -158,3 +158,11 @@ fn every_count_has_a_place_of_its_own() {
         .chain(Reason::ALL.map(GiveUps));
     assert!(counts.map(Count::index).eq(0..Count::LEN));
 }
+
+#[test]
+fn a_success_through_a_full_budget_and_a_free_slot_reads_no_clock() {
+    let (budget, bulkhead) = (Some(BudgetState::default()), BulkheadState::new(1.into()).ok());
+    let mut rig = Rig { budget, bulkhead, ..Rig::plain() }.begin(Start::default());
+    assert_eq!(rig.feed(Input::Succeeded(1)), Action::Finish(Ending::Success(1)));
+    assert_eq!((rig.host.asked, rig.in_flight()), (0, 0));
+}
