@@ -157,6 +157,9 @@ fn only_a_429_whose_body_names_a_spent_quota_is_made_permanent_by_it() {
     };
     let spent = r#"{"error":{"type":"insufficient_quota","code":null}}"#;
     assert_eq!(kind(429, spent), Kind::Permanent);
+    assert!(
+        !answered(Request::GET, 429, &[]).verdict(1, false).with_body(spent.as_bytes()).throttled
+    );
     assert_eq!(kind(503, spent), Kind::Transient);
     for body in ["", r#"{"code":"rate_limit_exceeded"}"#, "not_insufficient_quota"] {
         assert_eq!(kind(429, body), Kind::Transient);

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use relance::Reason::NotIdempotent;
 use relance::http::Statuses;
-use relance::machine::{Class, Classification, Facts, Failure, Kind, Operation, Request, Vendor};
+use relance::machine::{
+    Class, Classification, Facts, Failure, Kind, Operation, Request, Rule, Vendor,
+};
 use serde_json::{Value, json};
 
 fn look_up<'a>(headers: &'a Value) -> impl FnMut(&'static str) -> Option<&'a str> {
@@ -135,6 +137,7 @@ fn codes_in_words_tell_what_was_applied_and_match_whole() {
         (Vendor::Aws, "RequestTimeout", LOST),
         (Vendor::Api, "insufficient_quota enforced_spend_limit_reached", PERMANENT),
         (Vendor::Api, "rate_limit_exceeded", UNKNOWN),
+        (Vendor::Grpc, "larger", UNKNOWN),
     ] {
         for code in codes.split(' ') {
             assert_eq!(meaning(|facts| facts.code(vendor, code)), expected, "{code}");
@@ -252,7 +255,64 @@ fn any_leaf_of_a_group_can_stop_the_call() {
     let hinted = Failure { hint: Some(Duration::MAX), ..leaf(Class::Throttled) };
     let both = hinted.beside(leaf(Class::TimedOut));
     assert_eq!(both, Failure { blameless: false, timed_out: true, ..hinted });
+    assert_eq!(leaf(Class::TimedOut).beside(hinted), both);
     assert_eq!(both.beside(leaf(Class::Unknown)).kind, Kind::Unknown);
     assert_eq!(both.beside(leaf(Class::InDoubt)).stop_reason(), Some(NotIdempotent));
     assert_eq!(leaf(Class::Bug).beside(leaf(Class::ControlFlow)).kind, Kind::ControlFlow);
+}
+
+#[test]
+fn only_a_predicates_yes_lifts_an_obstacle_and_no_rule_stops_polling() {
+    let ruled = |class, rule| during(Operation::Write, "", &[class]).under(rule);
+    assert_eq!(ruled(Class::Bug, Rule::Custom(true)).stop_reason(), None);
+    assert_eq!(ruled(Class::NotSent, Rule::Custom(false)).kind, Kind::Permanent);
+    assert_eq!(ruled(Class::Unknown, Rule::Transient).kind, Kind::Permanent);
+    assert_eq!(ruled(Class::Unknown, Rule::Default).kind, Kind::Unknown);
+    assert_eq!(ruled(Class::Pending, Rule::Custom(false)).kind, Kind::Pending);
+    assert_eq!(ruled(Class::ControlFlow, Rule::Custom(false)).kind, Kind::ControlFlow);
+}
+
+#[test]
+fn a_request_that_is_shown_twice_means_what_it_does_once() {
+    let (post, put) = (
+        Request { has_effect: true, ..Request::GET },
+        Request { conditional: true, ..Request::GET },
+    );
+    for (request, class, expected) in [
+        (post, Class::Interrupted, Some(NotIdempotent)),
+        (put, Class::Interrupted, Some(NotIdempotent)),
+        (Request { keyed: true, ..post }, Class::Interrupted, None),
+        (Request { redirected: true, ..post }, Class::NotSent, Some(NotIdempotent)),
+    ] {
+        let mut facts = Facts::new();
+        facts.link(class);
+        facts.request(request);
+        facts.request(request);
+        assert_eq!(facts.verdict(1, false).stop_reason(), expected, "{request:?}");
+    }
+}
+
+#[test]
+fn the_longest_hint_holds_and_only_a_timeout_is_marked_as_one() {
+    for (class, timed_out) in [(Class::TimedOut, true), (Class::Interrupted, false)] {
+        let mut facts = Facts::new();
+        facts.link(class);
+        [2, 1].into_iter().for_each(|seconds| facts.hint(Duration::from_secs(seconds)));
+        let failure = facts.verdict(1, false);
+        assert_eq!((failure.hint, failure.timed_out), (Some(Duration::from_secs(2)), timed_out));
+    }
+}
+
+#[test]
+fn a_server_that_forbids_a_retry_overrules_a_code_but_not_a_frameworks_reply() {
+    for (class, expected) in [(Class::Unknown, Kind::Permanent), (Class::Reply, Kind::ControlFlow)]
+    {
+        let (kind, _) = meaning(|facts| {
+            facts.link(class);
+            facts.code(Vendor::Aws, "Throttling");
+            let forbids = |name| (name == "x-should-retry").then_some("false");
+            facts.response(400, forbids, &Statuses::DEFAULT, Duration::ZERO);
+        });
+        assert_eq!(kind, expected);
+    }
 }
