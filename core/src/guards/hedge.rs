@@ -70,13 +70,14 @@ impl HedgeState {
 
     /// A server that throttles one call, or lets it time out, can bear no copies of the others.
     pub(crate) fn stand_down(&mut self) {
-        self.tokens = 0;
+        // One copy that wins shows that they help again.
+        (self.tokens, self.wins) = (0, self.wins.min(WINNING - 1));
     }
 }
 
 impl Default for HedgeState {
     fn default() -> Self {
-        Self { after: None, latencies: Latencies::default(), tokens: CAPACITY, wins: ALL_WON / 2 }
+        Self { after: None, latencies: Latencies::default(), tokens: CAPACITY, wins: ALL_WON / 5 * 2 }
     }
 }
 
