@@ -1,5 +1,7 @@
 // What a guard knows of a store. All the rest is in `relance/redis`, which only its users load.
 
+import { State } from "../engine/state.js";
+import { Slot } from "../generated/enums.js";
 import type { Circuit } from "../observe/types.js";
 import { check } from "../settings/checks.js";
 
@@ -14,7 +16,7 @@ export type OnChange = ((state: Circuit) => unknown) | undefined;
 /** A `Store` from `relance/redis`. */
 export interface Fleet {
   /** Guards call this themselves. */
-  attach(guard: Shared, isBreaker: boolean, onChange?: OnChange): void;
+  attach(guard: Shared, isBreaker: boolean, vacate: () => void, onChange?: OnChange): void;
 }
 
 /** @internal */
@@ -26,5 +28,7 @@ export function share(
 ): void {
   if (store == null) return;
   check("store", store, ["a Store from relance/redis", () => !!store.attach]);
-  store.attach(guard, isBreaker, onChange);
+  // A slot holds on to the last state in it, which could then never be collected.
+  const nobody = new State(isBreaker ? Slot.Breaker : Slot.RateLimit);
+  store.attach(guard, isBreaker, () => nobody.enter(), onChange);
 }

@@ -47,8 +47,8 @@ export class Store implements Fleet {
     this.ledger.isClosed = true;
   }
 
-  attach(guard: Shared, isBreaker: boolean, onChange?: OnChange): void {
-    const port = { guard, onChange, member: undefined as Member | undefined };
+  attach(guard: Shared, isBreaker: boolean, vacate: () => void, onChange?: OnChange): void {
+    const port = { guard, vacate, onChange, member: undefined as Member | undefined };
     port.member = new Member(this.ledger, port, isBreaker);
     guard.touch = () => port.member?.touch();
   }

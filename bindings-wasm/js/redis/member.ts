@@ -20,6 +20,8 @@ export interface Ledger {
 export interface Port {
   readonly guard: Shared;
   readonly onChange: OnChange;
+  /** Takes the guard out of its slot. */
+  vacate(): void;
 }
 
 /** How soon it tries again while the main module is still loading. */
@@ -97,6 +99,7 @@ export class Member {
     const after = this.circuit();
     ledger.outage = core.swapOutage(0);
     view?.set(words);
+    if (view) port.vacate();
     if (hasEnded) return;
 
     this.isTouched = false;

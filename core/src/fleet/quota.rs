@@ -1,6 +1,8 @@
 //! A rate limit's side of an exchange. Its note holds the learnt rate, how often that was cut,
 //! and a server's pause.
 
+use core::ops::Range;
+
 use super::division::Division;
 use super::member::{BEAT, Role};
 use super::wire::{Note, Report, View};
@@ -24,6 +26,8 @@ const OVERDRAWN: f64 = 1000.0;
 const LATENESS: Nanos = 20 * MILLISECOND;
 /// A learnt rate that has grown by less is not worth a note.
 const NOTABLE_GROWTH: f64 = 1.005;
+/// What one round of 429s leaves of the fleet's rate.
+const CUT: Range<f64> = 0.6..0.96;
 const ENDLESS: f64 = 1e18;
 
 /// The [`Role`] of a rate limit.
@@ -72,8 +76,8 @@ impl Quota {
         };
         let depth = ((guard.survey().burst - 1.0) * part).max(rate * seconds(LATENESS));
         let share = guard.share();
-        let level = share.level_at(now);
-        *share = Share { rate, level, depth, filled: now, small, ..*share };
+        share.fill(now);
+        *share = Share { rate, depth, small, ..*share };
         guard.stand_for(1.0 / part);
     }
 
@@ -102,9 +106,11 @@ impl Quota {
         let (survey, fleet_pause) = (guard.survey(), guard.share().paused_until);
         let Note { first: known, second: cuts, .. } = self.note;
         let (first, second) = match survey.learnt {
-            // One process sees only its part, so a cut that it measures may come out too high.
+            // One process measures only its own part, and may have seen few calls.
             Some(rate) if survey.cut_at != self.cut_at => {
-                (if known > 0.0 { rate.min(known) } else { rate }, cuts + 1.0)
+                let before = [Some(known).filter(|it| *it > 0.0), survey.stated];
+                let cut = |before: f64| rate.max(before * CUT.start).min(before * CUT.end);
+                (before.into_iter().flatten().reduce(f64::min).map_or(rate, cut), cuts + 1.0)
             }
             Some(rate) if rate > known * NOTABLE_GROWTH && !survey.is_closed => (rate, cuts),
             _ => (known, cuts),
@@ -133,12 +139,13 @@ impl Quota {
 
     fn take_booking(&mut self, share: &mut Share, report: &Report, view: &View, now: Nanos) {
         share.need = None;
-        share.from = now + from_millis(view.start.max(0.0));
+        let start = now + from_millis(view.start.max(0.0));
+        share.from = if start > now { start } else { 0 };
         if view.start <= report.horizon {
             // Calls that stopped waiting for the answer have used some of it.
             let used = share.unpaid.min(self.booking);
             (share.booked, share.unpaid) = (self.booking - used, share.unpaid - used);
-            self.booking_ends = share.from + from_millis(report.booked).min(ROUND) + ROUND;
+            self.booking_ends = start + from_millis(report.booked).min(ROUND) + ROUND;
         }
     }
 }

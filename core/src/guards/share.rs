@@ -30,6 +30,8 @@ pub(crate) struct Share {
     pub(crate) level: f64,
     pub(crate) depth: f64,
     pub(crate) filled: Nanos,
+    /// When its last debt was paid off.
+    pub(crate) cleared: Nanos,
     /// The largest cost that needs no booking.
     pub(crate) small: f64,
     /// The cost that is booked. With none, `from` is the soonest that a booking can start.
@@ -48,6 +50,19 @@ impl Share {
         (self.level + self.rate * seconds(now.saturating_sub(self.filled))).min(self.depth)
     }
 
+    fn clears_at(&self) -> Nanos {
+        self.filled + from_seconds(-self.level / self.rate)
+    }
+
+    /// Brings the bucket up to `now`, so that its rate can change.
+    pub(crate) fn fill(&mut self, now: Nanos) {
+        let level = self.level_at(now);
+        if self.level < 0.0 && level >= 0.0 {
+            self.cleared = self.clears_at().min(now);
+        }
+        (self.level, self.filled) = (level, now);
+    }
+
     fn awaits_store(&self, cost: f64, now: Nanos) -> bool {
         cost > self.small.max(self.booked) && self.need.is_none_or(|it| now < it.since + PATIENCE)
     }
@@ -57,13 +72,11 @@ impl Share {
             self.from.max(now + GLANCE)
         } else if cost > self.small && cost <= self.booked {
             self.from
+        } else if self.level < 0.0 {
+            self.clears_at().min(now + LOOK)
         } else {
             // A time in the past counts too: the learner takes what follows it for idleness.
-            let length = from_seconds(self.level.abs() / self.rate);
-            match self.level < 0.0 {
-                true => (self.filled + length).min(now + LOOK),
-                false => self.filled.saturating_sub(length).min(now),
-            }
+            self.cleared
         };
         ready.max(self.paused_until)
     }
