@@ -1,4 +1,5 @@
 // Usage: client.js CLIENT bare|relance JOB URL AMOUNT SPREAD_MS. `src/client.rs` explains the jobs.
+import { open } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const [, flavour, job, url, amount, spreadMs] = process.argv.slice(2);
@@ -16,6 +17,13 @@ async function* chunks() {
   for (let sent = 0; sent < amount; sent += CHUNK) yield new Uint8Array(CHUNK).fill(1);
 }
 
+async function saveBare(url, path) {
+  const file = await open(path, "w");
+  await file.writeFile((await fetch(url)).body);
+  await file.sync();
+  await file.close();
+}
+
 const jobs = {
   async calls() {
     return (await Promise.all(Array.from({ length: amount }, call))).filter(Boolean).length;
@@ -29,6 +37,12 @@ const jobs = {
     let length = 0;
     for await (const chunk of (await fetch(url)).body) length += chunk.length;
     return length;
+  },
+  async save() {
+    const save = flavour === "bare" ? saveBare : (await import("relance/download")).download;
+    const began = performance.now();
+    await save(url, process.env.SAVE_AS);
+    return Math.round(performance.now() - began);
   },
 };
 

@@ -3,8 +3,10 @@
 import asyncio
 import importlib
 import logging
+import os
 import sys
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any
 
 CHUNK = 50_000
@@ -28,19 +30,48 @@ async def total(body: AsyncIterator[bytes]) -> int:
     return sum([len(chunk) async for chunk in body])
 
 
+def save(client: Any, body: Iterable[bytes]) -> int:
+    began, path = time.perf_counter(), os.environ["SAVE_AS"]
+    if flavour == "bare":
+        with open(path, "wb") as file:
+            file.writelines(body)
+            os.fsync(file)
+    else:
+        client.download(url, path)
+    return round((time.perf_counter() - began) * 1000)
+
+
+async def save_async(client: Any, body: AsyncIterator[bytes]) -> int:
+    began, path = time.perf_counter(), os.environ["SAVE_AS"]
+    if flavour == "bare":
+        with open(path, "wb") as file:
+            async for chunk in body:
+                file.write(chunk)
+            os.fsync(file)
+    else:
+        await client.download(url, path)
+    return round((time.perf_counter() - began) * 1000)
+
+
 def with_requests() -> int:
+    def body() -> Iterator[bytes]:
+        yield from session.get(url, stream=True).iter_content(1 << 16)
+
     with library.Session() as session:
         if job == "upload":
             return int(session.put(url, data=chunks()).status_code)
-        return sum(map(len, session.get(url, stream=True).iter_content(CHUNK)))
+        return save(session, body()) if job == "save" else sum(map(len, body()))
 
 
 def with_httpx() -> int:
+    def body() -> Iterator[bytes]:
+        with client.stream("GET", url) as response:
+            yield from response.iter_bytes()
+
     with library.Client() as client:
         if job == "upload":
             return int(client.put(url, content=chunks()).status_code)
-        with client.stream("GET", url) as response:
-            return sum(map(len, response.iter_bytes()))
+        return save(client, body()) if job == "save" else sum(map(len, body()))
 
 
 async def call(client: Any, index: int) -> bool:
@@ -49,23 +80,31 @@ async def call(client: Any, index: int) -> bool:
 
 
 async def with_async_httpx() -> int:
+    async def body() -> AsyncIterator[bytes]:
+        async with client.stream("GET", url) as response:
+            async for chunk in response.aiter_bytes():
+                yield chunk
+
     async with library.AsyncClient() as client:
         if job == "calls":
             calls = (call(client, index) for index in range(amount))
             return (await asyncio.gather(*calls, return_exceptions=True)).count(True)
         if job == "upload":
             return int((await client.put(url, content=async_chunks())).status_code)
-        async with client.stream("GET", url) as response:
-            return await total(response.aiter_bytes())
+        return await (save_async(client, body()) if job == "save" else total(body()))
 
 
 async def with_aiohttp() -> int:
+    async def body() -> AsyncIterator[bytes]:
+        async with session.get(url) as response:
+            async for chunk in response.content.iter_any():
+                yield chunk
+
     async with library.ClientSession() as session:
         if job == "upload":
             async with session.put(url, data=async_chunks()) as response:
                 return int(response.status)
-        async with session.get(url) as response:
-            return await total(response.content.iter_chunked(CHUNK))
+        return await (save_async(session, body()) if job == "save" else total(body()))
 
 
 if package == "requests":

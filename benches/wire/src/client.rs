@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::read_to_string;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -14,13 +15,15 @@ pub enum Flavour {
 }
 
 #[derive(Clone, Copy)]
-pub enum Job {
+pub enum Job<'a> {
     /// Starts `count` GETs evenly over `spread_ms`. Prints how many succeeded.
     Calls { count: u64, spread_ms: u64 },
     /// PUTs a stream of this many bytes. Prints the status.
     Upload(u64),
     /// Streams a response. Prints its length.
     Download,
+    /// Saves a response to this file, and flushes it to the disk. Prints the milliseconds taken.
+    Save(&'a Path),
 }
 
 pub struct Finished {
@@ -47,12 +50,17 @@ pub fn run(client: &str, flavour: Flavour, job: Job, url: &str) -> Result<Finish
         Flavour::Bare => "bare",
         Flavour::Relance => "relance",
     };
+    let mut command = command(client)?;
     let (job, amount, spread_ms) = match job {
         Job::Calls { count, spread_ms } => ("calls", count, spread_ms),
         Job::Upload(bytes) => ("upload", bytes, 0),
         Job::Download => ("download", 0, 0),
+        Job::Save(path) => {
+            command.env("SAVE_AS", path);
+            ("save", 0, 0)
+        }
     };
-    let mut child = command(client)?
+    let mut child = command
         .args([client, flavour, job, url, &amount.to_string(), &spread_ms.to_string()])
         .stdout(Stdio::piped())
         .spawn()?;

@@ -1,8 +1,10 @@
 //! Measures the HTTP clients over real sockets. `cargo xtask bench wire` runs it.
 
 mod client;
+mod downloads;
+mod nginx;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use fault_server::FaultServer;
 use serde_json::json;
 
@@ -102,8 +104,16 @@ fn memory(server: &FaultServer) -> Result<()> {
 
 fn main() -> Result<()> {
     let server = FaultServer::start()?;
-    // A child's peak starts at this process's size, so measure before the records make it grow.
-    memory(&server)?;
-    outage(&server)?;
-    rate_limit(&server)
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => {
+            // A child's peak starts at this process's size, so measure before the records grow.
+            memory(&server)?;
+            outage(&server)?;
+            rate_limit(&server)
+        }
+        ["nginx"] => downloads::test(&server),
+        ["downloads", megabytes] => downloads::measure(&server, megabytes.parse()?),
+        _ => bail!("usage: wire [nginx | downloads MEGABYTES]"),
+    }
 }

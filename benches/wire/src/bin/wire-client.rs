@@ -1,7 +1,7 @@
 //! Usage: wire-client CLIENT bare|relance JOB URL AMOUNT SPREAD_MS. `client.rs` explains the jobs.
 
 use std::convert::Infallible;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
 use futures_util::{future, stream};
@@ -10,8 +10,9 @@ use hyper::body::Body;
 use hyper::{Request, Response};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
-use relance::HttpRetry;
+use relance::{DownloadExt, HttpRetry};
 use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
+use tokio::io::AsyncWriteExt;
 use tower::{BoxError, Layer, ServiceExt};
 
 const CHUNK: usize = 50_000;
@@ -44,6 +45,22 @@ async fn calls(client: &ClientWithMiddleware, url: &str, count: u32, spread: Dur
     future::join_all((0..count).map(call)).await.into_iter().filter(|&ok| ok).count()
 }
 
+async fn save(retry: Option<HttpRetry>, url: &str) -> Result<usize, BoxError> {
+    let (client, path) = (reqwest::Client::new(), std::env::var("SAVE_AS")?);
+    let began = Instant::now();
+    if let Some(retry) = retry {
+        ClientBuilder::new(client).with(retry).build().get(url).download(path).await?;
+    } else {
+        let mut response = client.get(url).send().await?;
+        let mut file = tokio::fs::File::create(path).await?;
+        while let Some(chunk) = response.chunk().await? {
+            file.write_all(&chunk).await?;
+        }
+        file.sync_all().await?;
+    }
+    Ok(began.elapsed().as_millis().try_into()?)
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -51,7 +68,9 @@ async fn main() -> Result<(), BoxError> {
     let retry = (flavour == "relance").then(HttpRetry::default);
     let request = request(job, url, amount.parse()?)?;
 
-    let printed = if client == "tower" {
+    let printed = if job == "save" {
+        save(retry, url).await?
+    } else if client == "tower" {
         let bare = Client::builder(TokioExecutor::new()).build_http();
         match retry {
             Some(retry) => result(job, retry.layer(bare).oneshot(request).await?).await?,
