@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 import { CASES } from "./cases.js";
+import { printHead, printRow } from "./table.js";
 
 const here = fileURLToPath(new URL(".", import.meta.url));
 const wanted = (name) => new RegExp(process.argv[2] ?? "", "i").test(name);
@@ -14,13 +15,6 @@ const measure = (...parameters) =>
   Number(execFileSync(process.execPath, parameters, { cwd: here }));
 const whole = (number) => Math.round(number).toLocaleString("en");
 const median = (numbers) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
-const printRow = (...cells) => console.log(`| ${cells.join(" | ")} |`);
-
-function printHead(...cells) {
-  console.log();
-  printRow(...cells);
-  console.log(`|${"---|".repeat(cells.length)}`);
-}
 
 function named(rival) {
   const { version } = JSON.parse(readFileSync(`${here}/../../node_modules/${rival}/package.json`));

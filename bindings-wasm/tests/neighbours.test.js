@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Breaker, Budget, Bulkhead, createFetch, retryInfo } from "relance";
 import { Agent, fetch as undiciFetch } from "undici";
 import { startFaultServer } from "./fault-server.js";
-import { eventually, rejection, seeded, timers } from "./helpers.js";
+import { deferred, eventually, rejection, seeded, timers } from "./helpers.js";
 
 const server = await startFaultServer();
 const LONG = { delayMs: 3_600_000, jitter: "none" };
@@ -149,4 +149,18 @@ test("after an abort, reading a returned 503 rejects", async () => {
     await sleep(20);
     await assert.rejects(response.text(), { name: "AbortError" });
   }
+});
+
+test("a late answer to an attempt that timed out does not cut the next one's body", async () => {
+  const late = deferred();
+  async function* slowly() {
+    yield Buffer.from("who");
+    late.resolve(new Response("late"));
+    yield await sleep(10, Buffer.from("le"));
+  }
+  let sent = 0;
+  const send = () =>
+    sent++ ? new Response(ReadableStream.from(slowly()), { status: 503 }) : late.promise;
+  const options = { fetch: send, attempts: 2, attemptTimeoutMs: 50, delayMs: 0, onGiveUp() {} };
+  assert.equal(await (await createFetch(options)("http://late.test/")).text(), "whole");
 });

@@ -14,7 +14,8 @@ const HIDDEN_BODY = /^request_with_a_body_is_resent/;
 /** The runtime's own fetch sends a request again when a reused connection drops. */
 const DROPPED_REUSED = /^dropped_reused/;
 /** Deno's does so on a new connection too. */
-const DROPPED = /^(bodiless_post_is_sent|post_is_sent_once_after_fault|four_attempts.*_fault)/;
+const DROPPED =
+  /^(bodiless_post_is_sent|post_is_sent_once_after_fault|four_attempts.*_fault|conditional_write_is_sent|keyed_retry_that|blank_key_is_no)/;
 
 for (const [runtime, flags, exempt] of [
   ["bun", [], [HIDDEN_BODY, DROPPED_REUSED]],

@@ -18,6 +18,7 @@ pub const STEPS: &[Step] = &[
     Step::new(Stage::Test, "js-test", test),
     Step::new(Stage::Matrix, "js-runtimes", runtimes),
     Step::new(Stage::Bench, "js-bench", bench),
+    Step::new(Stage::Bench, "js-bench-sockets", bench_sockets),
     Step::new(Stage::Package, "js-package", |sh| pack(sh).map(drop)),
 ];
 
@@ -111,4 +112,10 @@ fn bench(sh: &Shell) -> Result<()> {
     // The rivals' current releases need a current Node.
     tools::use_conda(sh, "node-24", &["nodejs=24"])?;
     node(sh, &["benches/javascript/index.js"])
+}
+
+fn bench_sockets(sh: &Shell) -> Result<()> {
+    build(sh)?;
+    fault_server::provide(sh)?;
+    node(sh, &["benches/javascript/sockets.js"])
 }

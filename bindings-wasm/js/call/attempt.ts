@@ -5,17 +5,17 @@ import type { Attempt, Operation } from "./types.js";
 /** What an attempt gave, under its name in an event. */
 export type Kind = "error" | "response" | "result";
 
-/** One attempt. Most succeed and are dropped, so it gets a field only once that is needed. */
+/** One attempt. Here and in `Call`, each field is set from the start, so that all have one shape. */
 export class Flight implements Attempt, Scope {
-  declare kind: Kind;
-  declare outcome: unknown;
-  declare endsAt: number;
-  declare inner: Set<Inner>;
-  declare endings: Map<string, [Ending, number]>;
-  declare controller: AbortController | undefined;
-  declare stopTimer: (() => void) | undefined;
+  kind: Kind | undefined = undefined;
+  outcome: unknown = undefined;
+  endsAt: number | undefined = undefined;
+  inner: Set<Inner> | undefined = undefined;
+  endings: Map<string, [Ending, number]> | undefined = undefined;
+  controller: AbortController | undefined = undefined;
+  stopTimer: (() => void) | undefined = undefined;
   /** The caller's signals, which outlast the attempt to govern a body that is read later. */
-  declare sources: AbortSignal[] | undefined;
+  sources: AbortSignal[] | undefined = undefined;
 
   /** @param since How many calls had begun when it did. */
   constructor(

@@ -22,6 +22,7 @@ import { limit, sleep } from "./timers.js";
 import type { Operation } from "./types.js";
 
 const NONE: never[] = [];
+const nothing = (): void => {};
 
 /** Drives the core's machine: it calls, awaits, sleeps and cancels, as that says. */
 export class Call<T> extends Reporter implements Inner {
@@ -32,11 +33,11 @@ export class Call<T> extends Reporter implements Inner {
   private isAwaiting = false;
   private hasBegun = false;
   private isHedgeDue = false;
-  private stopTimer: (() => void) | undefined;
+  private stopTimer: (() => void) | undefined = undefined;
   private isWoken = false;
-  private unpark: ((input: Input) => void) | undefined;
-  private resolve!: (result: T) => void;
-  private reject!: (reason: unknown) => void;
+  private unpark: ((input: Input) => void) | undefined = undefined;
+  private resolve: (result: T) => void = nothing;
+  private reject: (reason: unknown) => void = nothing;
 
   constructor(
     plan: Plan,
@@ -66,7 +67,7 @@ export class Call<T> extends Reporter implements Inner {
       if (signal.aborted) throw signal.reason;
       watch(signal, this);
     }
-    if (this.scope) join(this.scope, this);
+    if (this.scope?.endsAt) join(this.scope, this);
     return load() ? this.begin(first) : this.once(loading, () => this.begin(first));
   }
 
@@ -141,10 +142,11 @@ export class Call<T> extends Reporter implements Inner {
   }
 
   protected limit(flight: Flight, timeout: number): void {
-    flight.endsAt = this.now() + timeout;
+    const endsAt = this.now() + timeout;
+    flight.endsAt = endsAt;
     flight.stopTimer = limit(timeout, () => {
       // A hair more, so that rounding cannot leave the deadline a nanosecond away.
-      this.time = Math.max(this.time, flight.endsAt + 1e-3);
+      this.time = Math.max(this.time, endsAt + 1e-3);
       const error = new Error(`the attempt timed out after ${Math.ceil(timeout)} ms`);
       error.name = "TimeoutError";
       flight.abort(error);

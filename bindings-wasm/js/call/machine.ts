@@ -24,14 +24,14 @@ export abstract class Machine extends State implements Host, Waiter {
   protected isOver = false;
   /** The time that our timers have reached. They can fire a little early, or be faked. */
   protected time = 0;
-  declare protected costs: number[] | undefined;
+  protected costs: number[] | undefined = undefined;
   /** Whether the core has the quota headers of the attempt whose end comes next. */
   protected hasQuotas = false;
-  declare protected joined: Line | undefined;
+  protected joined: Line | undefined = undefined;
   /** The number that goes with the next input. */
   private number = 0;
   /** Which of the budget's levels it uses: -1 for the plain one. */
-  private key: number | undefined;
+  private key: number | undefined = undefined;
 
   constructor(
     protected readonly plan: Plan,

@@ -90,15 +90,15 @@ export class Plan<O extends AnyOptions = AnyOptions> {
   has = 0;
   /** Its `Given`. */
   given = 0;
-  // Options come in many shapes, which makes them slower to read than these. Most plans have none.
-  declare signal: AbortSignal | undefined;
-  declare budget: Budget | undefined;
-  declare breaker: Breaker | undefined;
-  declare bulkhead: Bulkhead | undefined;
-  declare hedge: Hedge | undefined;
-  declare rateLimits: RateLimit[] | undefined;
+  // Options come in many shapes, which makes them slower to read than these.
+  signal: AbortSignal | undefined = undefined;
+  budget: Budget | undefined = undefined;
+  breaker: Breaker | undefined = undefined;
+  bulkhead: Bulkhead | undefined = undefined;
+  hedge: Hedge | undefined = undefined;
+  rateLimits: RateLimit[] | undefined = undefined;
   /** Whether the core may end an attempt early. */
-  declare aborts: boolean | undefined;
+  aborts: boolean | undefined = undefined;
   /** The edition of the settings in force when they were its own, or -1 before it is checked. */
   private edition = -1;
 

@@ -24,7 +24,7 @@ function run<T>(
     !plan.isPlain ||
     plan.signal ||
     plan.budget?.isLow(false) ||
-    scope ||
+    scope?.endsAt ||
     realm.simulation
   ) {
     return new Call(
@@ -39,7 +39,7 @@ function run<T>(
   if (plan.counts) (plan.counts[CALLS] as number)++;
   const first = new Flight(1, id);
   return first.invoke(operation).then(undefined, (error) => {
-    return new Call(plan, operation, undefined, undefined, id).run(first.end("error", error));
+    return new Call(plan, operation, undefined, scope, id).run(first.end("error", error));
   });
 }
 

@@ -3,17 +3,17 @@ import { type Ending, realm } from "../engine/realm.js";
 import { GaveUp, refusal } from "../errors/classes.js";
 import { Figure, Input, Tie } from "../generated/enums.js";
 import type { Circuit, RetryEvent, RetryInfo } from "../observe/types.js";
-import { Flight } from "./attempt.js";
+import { Flight, type Kind } from "./attempt.js";
 import { figure, Machine, type Next } from "./machine.js";
 import { remember, reportOf } from "./nesting.js";
 
 /** Tells of a call: the hooks and telemetry as it goes, and then its caller. */
 export abstract class Reporter extends Machine {
   /** The attempt that the core heard of last. */
-  protected last: Flight | undefined;
+  protected last: Flight | undefined = undefined;
   /** The info of a call that gave up inside it. */
-  protected relayed: RetryInfo | undefined;
-  protected ended: [Ending, Tie] | undefined;
+  protected relayed: RetryInfo | undefined = undefined;
+  protected ended: [Ending, Tie] | undefined = undefined;
   protected abstract readonly id: number;
 
   protected emit(): Next {
@@ -38,7 +38,7 @@ export abstract class Reporter extends Machine {
       rate: figure(Figure.Rate),
       reason: kind === "give_up" ? reason : undefined,
       ...(state && { state }),
-      ...(last && { [last.kind]: last.outcome }),
+      ...(last && { [last.kind as Kind]: last.outcome }),
     };
     for (const observer of realm.observers) observer(event, this.origin?.());
     return this.once(onChange ? onChange(state) : hook?.(event), () =>

@@ -35,12 +35,12 @@ export interface Inner {
 export interface Scope {
   readonly attempt: number;
   /** When it runs out of time. */
-  readonly endsAt?: number;
+  readonly endsAt: number | undefined;
   /** What it gave, once it has ended. */
-  readonly kind?: string;
-  inner?: Set<Inner>;
+  readonly kind: string | undefined;
+  inner: Set<Inner> | undefined;
   /** How calls inside it ended, each with its `Tie` to a failure that does not carry it. */
-  endings?: Map<string, [Ending, number]>;
+  endings: Map<string, [Ending, number]> | undefined;
 }
 
 interface Realm {

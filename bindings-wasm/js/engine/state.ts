@@ -4,12 +4,18 @@ import { core, memory } from "./core.js";
 const residents: (State | undefined)[] = [];
 const views: Int32Array[] = [];
 
-/** Up to this many words, an array is quicker to make than a typed one, and smaller. */
-const SMALL = 128;
+/** Memory of its own would cost a state more than all the rest of a call, so a few share a block. */
+const BLOCK_BYTES = 8192;
+let block = new Int32Array(0);
+let used = 0;
 
-function copy(from: Int32Array | number[], to: Int32Array | number[]): void {
-  if (from.length > SMALL) (to as Int32Array).set(from);
-  else for (let index = 0; index < from.length; index++) to[index] = from[index] as number;
+function allocate(words: number): Int32Array {
+  if (used + words > block.length) {
+    block = new Int32Array(Math.max(words, BLOCK_BYTES / 4));
+    used = 0;
+  }
+  used += words;
+  return new Int32Array(block.buffer, 4 * (used - words), words);
 }
 
 function viewOf(slot: Slot): Int32Array {
@@ -22,7 +28,7 @@ function viewOf(slot: Slot): Int32Array {
  * as bytes on the JavaScript heap, so there is nothing to free.
  */
 export class State {
-  private words: Int32Array | number[] | undefined;
+  private words: Int32Array | undefined = undefined;
 
   constructor(private readonly slot: Slot) {}
 
@@ -34,12 +40,12 @@ export class State {
     views[slot] ??= viewOf(slot);
     const view = views[slot];
     if (resident) {
-      resident.words ??= view.length > SMALL ? new Int32Array(view.length) : new Array(view.length);
-      copy(view, resident.words);
+      resident.words ??= allocate(view.length);
+      resident.words.set(view);
     }
     // The stack can run out at any call, and the slot must then be nobody's.
     residents[slot] = undefined;
-    if (this.words) copy(this.words, view);
+    if (this.words) view.set(this.words);
     residents[slot] = this;
   }
 

@@ -14,7 +14,7 @@ import type { Snapshot } from "./request.js";
 import type { Fetch, HttpOptions } from "./types.js";
 
 export class HttpCall extends Call<Response> {
-  private reading: ReadAhead | undefined;
+  private reading: ReadAhead | undefined = undefined;
 
   constructor(
     plan: Plan,
@@ -123,11 +123,9 @@ export class HttpCall extends Call<Response> {
     Reflect.defineProperty(response, "body", { get, configurable: true });
   }
 
-  protected override discard(
-    { kind, outcome }: Pick<Flight, "kind" | "outcome">,
-    result?: unknown,
-  ): void {
-    this.reading?.close();
+  protected override discard(flight: Pick<Flight, "kind" | "outcome">, result?: unknown): void {
+    const { kind, outcome } = flight;
+    if (flight === this.last) this.reading?.close();
     const body = kind !== "error" && (outcome as Response | undefined)?.body;
     if (body && body !== (result as Response | undefined)?.body) close(body);
   }

@@ -116,7 +116,7 @@ function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response
     !plan.isPlain ||
     plan.options.idempotencyKey ||
     plan.signal ||
-    scope ||
+    (scope && (scope.endsAt || scope.attempt > 1)) ||
     realm.simulation ||
     (signal && (mayWrite || signal.aborted))
   ) {
@@ -124,7 +124,7 @@ function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response
   }
   if (plan.counts) (plan.counts[CALLS] as number)++;
   const resume = (kind: Kind, outcome: unknown): Promise<Response> =>
-    new HttpCall(plan, request, send, undefined, id).run(new Flight(1, id).end(kind, outcome));
+    new HttpCall(plan, request, send, scope, id).run(new Flight(1, id).end(kind, outcome));
   let first: Promise<Response>;
   try {
     first = Promise.resolve(send(request.input, request.init));
