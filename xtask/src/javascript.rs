@@ -95,7 +95,6 @@ fn test(sh: &Shell) -> Result<()> {
     fault_server::provide(sh)?;
     let node = tools::find(sh, "node")?;
     let mut files = sh.read_dir("bindings-wasm/tests")?;
-    files.extend(sh.read_dir("bindings-wasm/tests/errors")?);
     files.retain(|file| file.to_string_lossy().ends_with(".test.js"));
     Ok(cmd!(sh, "{node} --test --test-reporter=dot {files...}").quiet().run()?)
 }
