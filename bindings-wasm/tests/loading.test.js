@@ -52,6 +52,8 @@ test("the heap is flat over 200,000 calls, inline policies and guards", async ()
         const guards = { budget: new Budget(), breaker: new Breaker(), rateLimit: new RateLimit() };
         await retry(() => Promise.reject(new Error()), { ...guards, attempts: 1 }).catch(() => {});
       }
+      // Dead buffers are freed in the background, which the next collection waits for.
+      gc();
       gc();
       const { heapUsed, arrayBuffers } = process.memoryUsage();
       return heapUsed + arrayBuffers;
