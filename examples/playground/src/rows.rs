@@ -43,6 +43,14 @@ const ROWS: &[Row] = &[
                       stop helping.",
         guards: Some(&[snippets::BUDGET]),
     },
+    Row {
+        strategy: Strategy::Paced,
+        incidents: &[Incident::RateLimit],
+        title: "With a rate limit",
+        explanation: "Your policy with a budget, and every attempt waits for its turn, at a rate \
+                      that is learnt from the 429s.",
+        guards: Some(&[snippets::BUDGET, snippets::RATE_LIMIT]),
+    },
 ];
 
 pub fn rows(incident: Incident) -> impl DoubleEndedIterator<Item = &'static Row> {

@@ -21,6 +21,13 @@ pub const BUDGET: Guard = Guard {
     rust: ".budget(Budget::default())",
 };
 
+pub const RATE_LIMIT: Guard = Guard {
+    name: "RateLimit",
+    python: "rate_limit=relance.RateLimit()",
+    javascript: "rateLimit: new RateLimit()",
+    rust: ".rate_limit(RateLimit::default())",
+};
+
 /// The settings that the user chose, as the core read them.
 pub struct Chosen(Vec<(Setting, Value<'static>)>);
 
