@@ -26,7 +26,7 @@ from .held import CUT, START, Held
 from .rules import Rules
 from .transfer import buffer
 from .transfer.body import Once
-from .transfer.requests_wire import WIRE
+from .transfer.requests_wire import WIRE, raw_of
 
 _FIRST_REDIRECT_STATUS = 300
 #: The cookies of the session that is sending.
@@ -34,20 +34,6 @@ JAR: ContextVar[Any] = ContextVar("relance.jar", default=None)
 #: A prepared request's auth, and copies of it from before and after that signed it.
 SIGNED: WeakKeyDictionary[Any, tuple[Any, Any, Any]] = WeakKeyDictionary()
 _POOL_LIMIT: ContextVar["_Limit | None"] = ContextVar("relance.pool_limit", default=None)
-
-
-class _HeldFile(io.RawIOBase):
-    def __init__(self, held: Held) -> None:
-        self._chunks, self._rest = iter(held), b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self._rest or next(self._chunks, b"")
-        size = min(len(rest), len(buffer))
-        buffer[:size], self._rest = rest[:size], rest[size:]
-        return size
 
 
 def _socket_file(response: requests.Response) -> Any:
@@ -231,16 +217,7 @@ class Exchange(exchange.BlockingExchange):
 
 
 def _replayed(raw: Any, held: Held) -> urllib3.HTTPResponse:
-    replayed = urllib3.HTTPResponse(
-        io.BufferedReader(_HeldFile(held)),
-        raw.headers,
-        raw.status,
-        raw.version,
-        reason=raw.reason,
-        preload_content=False,
-        decode_content=False,
-        enforce_content_length=False,
-    )
+    replayed = raw_of(iter(held), raw)
     if raw._original_response is not None:
         # requests takes cookies from here. The real one is closed, which would end the replay.
         cookies: Any = SimpleNamespace(msg=raw._original_response.msg, close=bool, isclosed=bool)

@@ -1,7 +1,5 @@
 """Transfers over requests."""
 
-import io
-from collections.abc import Iterator
 from typing import Any
 
 import requests
@@ -10,7 +8,7 @@ from requests.structures import CaseInsensitiveDict
 
 from ..requests_exchange import Exchange, Sender
 from ..transfer.body import BlockingTransfer, Chunks, Once
-from ..transfer.requests_wire import WIRE
+from ..transfer.requests_wire import WIRE, raw_of
 from .calls import BlockingCalls
 from .file import File
 
@@ -34,24 +32,6 @@ def save(session: Any, url: str, file: File, options: dict[str, Any]) -> None:
     _calls(session, BlockingTransfer(WIRE, "file", False, file, request, send), options).save(file)
 
 
-class _Body(io.RawIOBase):
-    def __init__(self, transfer: BlockingTransfer, chunks: Iterator[bytes]) -> None:
-        self._transfer, self._chunks, self._rest = transfer, chunks, memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(rest), len(buffer))
-        buffer[:size], self._rest = rest[:size], rest[size:]
-        return size
-
-    def close(self) -> None:
-        self._transfer.response.close()
-        super().close()
-
-
 def resume(session: Any, request: Any, response: Any, options: Any) -> None:
     """Has the body of `response` go on where it broke."""
     raw = response.raw
@@ -63,12 +43,5 @@ def resume(session: Any, request: Any, response: Any, options: Any) -> None:
         first = requests.Response()
         first.raw = raw
         transfer.follow(first)
-        response.raw = urllib3.HTTPResponse(
-            io.BufferedReader(_Body(transfer, _calls(session, transfer, options).stream(unread))),
-            raw.headers,
-            raw.status,
-            raw.version,
-            reason=raw.reason,
-            preload_content=False,
-            decode_content=False,
-        )
+        chunks = _calls(session, transfer, options).stream(unread)
+        response.raw = raw_of(chunks, raw, lambda: transfer.response.close())

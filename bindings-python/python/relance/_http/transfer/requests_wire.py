@@ -1,6 +1,7 @@
 """How a transfer reads and closes the responses of requests."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import requests
@@ -18,6 +19,40 @@ def _raw_chunks(raw: Any) -> Iterator[bytes]:
         raise ChunkedEncodingError(error) from error
     except urllib3.exceptions.HTTPError as error:
         raise requests.ConnectionError(error) from error
+
+
+class _File(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes], on_close: Callable[[], object]) -> None:
+        self._chunks, self._on_close, self._rest = chunks, on_close, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(rest), len(buffer))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
+
+    def close(self) -> None:
+        self._on_close()
+        super().close()
+
+
+def raw_of(
+    chunks: Iterator[bytes], like: Any, on_close: Callable[[], object] = bool
+) -> urllib3.HTTPResponse:
+    """A `Response.raw` with the head of `like`, whose body is `chunks`."""
+    return urllib3.HTTPResponse(
+        io.BufferedReader(_File(chunks, on_close)),
+        like.headers,
+        like.status,
+        like.version,
+        reason=like.reason,
+        preload_content=False,
+        decode_content=False,
+        enforce_content_length=False,
+    )
 
 
 class Wire:
