@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import functools
 import random
 import sys
@@ -166,7 +167,7 @@ def test_stalled_bodies_use_up_neither_the_streams_nor_the_window_of_http2(serve
 def test_stalled_body_is_not_held_up_by_a_slow_stream_nor_fails_it(server, ours):
     def start_the_slow_one(event, _):
         if event == "http2.receive_response_body.started" and not slow:
-            slow.append(pool.submit(client.post, script.url))
+            slow.append(pool.submit(contextvars.copy_context().run, client.post, script.url))
             eventually(lambda: len(script.requests()) == 2)
 
     script, slow = server.script(STALLED, {"delay_ms": 3000}, 200), []

@@ -5,6 +5,7 @@ stream that is closed early nor returns its share of the window. This relies on 
 """
 
 import asyncio
+import threading
 import time
 import traceback
 import types
@@ -20,18 +21,23 @@ from .._call import loops, nesting
 
 #: A write that is longer is an upload, and may have to wait for the peer.
 _FRAME = 2**14
-_ENDS_AT: ContextVar[float | None] = ContextVar("relance.reading", default=None)
+#: With the task or the thread that is reading, since those that it starts inherit its context.
+_ENDS_AT: ContextVar[tuple[float, object] | None] = ContextVar("relance.reading", default=None)
 
 
 class _OutOfTime(BaseException):
     """No `Exception`, so httpcore takes it for a cancellation and spares the connection."""
 
 
+def _reader() -> object:
+    return loops.current_task() or threading.get_ident()
+
+
 def _left(own: float | None) -> float | None:
     """Our time, if it ends before the library's own."""
-    if (ends_at := _ENDS_AT.get()) is None:
+    if (limit := _ENDS_AT.get()) is None or limit[1] != _reader():
         return None
-    if (left := ends_at - time.monotonic()) <= 0:
+    if (left := limit[0] - time.monotonic()) <= 0:
         raise _OutOfTime
     return left if own is None or left < own else None
 
@@ -96,7 +102,7 @@ def reads_within(
     seconds: float | None, reset: Callable[[BaseException], None] = _reset_unanswered
 ) -> Iterator[None]:
     """Raises TimeoutError, on a connection that has had a `Body`. The next write resets."""
-    token = _ENDS_AT.set(None if seconds is None else time.monotonic() + seconds)
+    token = _ENDS_AT.set(None if seconds is None else (time.monotonic() + seconds, _reader()))
     try:
         yield
     except BaseException as error:
