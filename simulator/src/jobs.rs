@@ -46,36 +46,20 @@ pub struct Figures {
 /// Limits as `(kind, limit, seconds)`.
 pub type Limits = [(Kind, u32, u32)];
 
-/// The controller's constants were chosen on these.
-pub const TUNED: &Limits = &[
-    (Kind::Bucket(50), 50, 1),
-    (Kind::Bucket(2), 10, 1),
-    (Kind::Bucket(300), 600, 60),
-    (Kind::Bucket(100), 100, 1),
-    (Kind::Fixed, 10, 1),
-    (Kind::Fixed, 100, 1),
-    (Kind::Fixed, 200, 10),
-    (Kind::Fixed, 300, 60),
-    (Kind::Sliding, 100, 1),
-    (Kind::Sliding, 40, 2),
-    (Kind::Sliding, 100, 10),
-    (Kind::Sliding, 600, 60),
-];
-
-/// None was chosen on these.
-pub const FRESH: &Limits = &[
-    (Kind::Bucket(20), 20, 1),
-    (Kind::Bucket(8), 40, 1),
-    (Kind::Bucket(150), 150, 5),
-    (Kind::Bucket(500), 500, 60),
-    (Kind::Fixed, 30, 1),
-    (Kind::Fixed, 250, 5),
-    (Kind::Fixed, 150, 15),
-    (Kind::Fixed, 1000, 60),
-    (Kind::Sliding, 25, 1),
-    (Kind::Sliding, 120, 3),
-    (Kind::Sliding, 450, 30),
-    (Kind::Sliding, 200, 60),
+/// No constant of the controller was chosen on these.
+pub const LIMITS: &Limits = &[
+    (Kind::Bucket(35), 35, 1),
+    (Kind::Bucket(12), 60, 1),
+    (Kind::Bucket(200), 200, 10),
+    (Kind::Bucket(400), 400, 60),
+    (Kind::Fixed, 45, 1),
+    (Kind::Fixed, 160, 4),
+    (Kind::Fixed, 240, 20),
+    (Kind::Fixed, 900, 60),
+    (Kind::Sliding, 15, 1),
+    (Kind::Sliding, 175, 5),
+    (Kind::Sliding, 360, 30),
+    (Kind::Sliding, 250, 60),
 ];
 
 impl Job {

@@ -1,11 +1,11 @@
 //! The manual's figures for rate limits, on a few jobs and one seed.
 
-use relance_simulator::jobs::{FRESH, Job, ROWS, Setup};
+use relance_simulator::jobs::{LIMITS, Job, ROWS, Setup};
 use relance_simulator::quota::{Kind, Quota, Tells};
 
 #[test]
 fn each_client_meets_its_targets_on_a_bucket_and_both_kinds_of_window() {
-    let limits = [FRESH[0], FRESH[4], FRESH[6], FRESH[11]];
+    let limits = [LIMITS[0], LIMITS[4], LIMITS[6], LIMITS[11]];
     let targets = [
         (0.99, 1.35, 1.5),
         (0.99, 2.35, 1.5),
@@ -24,7 +24,7 @@ fn each_client_meets_its_targets_on_a_bucket_and_both_kinds_of_window() {
 
 #[test]
 fn retries_alone_lose_calls() {
-    assert!(ROWS[0].figures(&FRESH[..1], 0..1).iter().all(|it| it.success < 0.9));
+    assert!(ROWS[0].figures(&LIMITS[..1], 0..1).iter().all(|it| it.success < 0.9));
 }
 
 #[test]

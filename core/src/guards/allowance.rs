@@ -15,7 +15,7 @@ const SLACK: Nanos = 5 * MILLISECOND;
 /// What a guessed window shrinks to, after one in which the quota was never half used.
 const SHRINK: f64 = 0.7;
 const BRIEF: f64 = 2.0;
-const SMALL: f64 = 8.0;
+const SMALL: f64 = 32.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Allowance {

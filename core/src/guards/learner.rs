@@ -20,7 +20,7 @@ const ACCELERATION: f64 = 0.035;
 /// A span is the longest of these turns, these seconds and the recent closures, which show how
 /// long the server's window is.
 const SPAN_TURNS: f64 = 50.0;
-const SHORTEST_SPAN: f64 = 1.0;
+const SHORTEST_SPAN: f64 = 2.5;
 const SPAN_DECAY: f64 = 0.97;
 /// A closure within this many turns of the last one keeps only this share of what was measured.
 const BRIEF: f64 = 4.0;

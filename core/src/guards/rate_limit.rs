@@ -22,7 +22,8 @@ const REST: Nanos = 60 * SECOND;
 /// How late a timer may be, at most, without costing turns.
 const LATENESS: f64 = 10.0 * MILLISECOND as f64;
 
-/// Requests do not arrive as evenly as they leave. Once that has cost a 429, turns are this long.
+/// Requests do not arrive as evenly as they leave. Once that has cost a 429, turns are this long,
+/// and a late one is no longer made up for in full.
 const MARGIN: f64 = 1.02;
 
 /// A stated quota, as a bucket that is empty at `due`.
@@ -275,7 +276,7 @@ impl RateLimitState {
             // On a coarse clock, two calls must not both take the latest 429 for their own.
             self.last_throttled = now.max(self.last_throttled + 1);
             if let Some(stated) = &mut self.stated {
-                stated.margin = MARGIN;
+                (stated.margin, stated.slack) = (MARGIN, stated.slack.min(LATENESS as Nanos));
             }
             let throttle = Throttle { sent, hint: hint.min(ended.longest_pause) };
             return self.learner.refused(cost, throttle, now);

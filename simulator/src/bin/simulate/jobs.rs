@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use relance_simulator::jobs::{FRESH, Figures, Job, ROWS, Setup};
+use relance_simulator::jobs::{LIMITS, Figures, Job, ROWS, Setup};
 use relance_simulator::quota::{Kind, Quota, Tells};
 
 pub fn print(seeds: Range<u64>) {
     println!("| Client | Calls that succeed | Requests a call | Time over the ideal |");
     println!("|---|--:|--:|--:|");
     for row in ROWS {
-        let jobs = row.figures(FRESH, seeds.clone());
+        let jobs = row.figures(LIMITS, seeds.clone());
         let spread = |figure: fn(&Figures) -> f64, worse: fn(f64, f64) -> f64| {
             let mean = jobs.iter().map(figure).sum::<f64>() / jobs.len() as f64;
             (mean, jobs.iter().map(figure).fold(mean, worse))
