@@ -48,18 +48,18 @@ pub type Limits = [(Kind, u32, u32)];
 
 /// No constant of the controller was chosen on these.
 pub const LIMITS: &Limits = &[
-    (Kind::Bucket(35), 35, 1),
-    (Kind::Bucket(12), 60, 1),
-    (Kind::Bucket(200), 200, 10),
-    (Kind::Bucket(400), 400, 60),
-    (Kind::Fixed, 45, 1),
-    (Kind::Fixed, 160, 4),
-    (Kind::Fixed, 240, 20),
-    (Kind::Fixed, 900, 60),
-    (Kind::Sliding, 15, 1),
-    (Kind::Sliding, 175, 5),
-    (Kind::Sliding, 360, 30),
-    (Kind::Sliding, 250, 60),
+    (Kind::Bucket(40), 40, 1),
+    (Kind::Bucket(5), 25, 1),
+    (Kind::Bucket(160), 160, 8),
+    (Kind::Bucket(450), 450, 60),
+    (Kind::Fixed, 60, 1),
+    (Kind::Fixed, 90, 3),
+    (Kind::Fixed, 280, 20),
+    (Kind::Fixed, 800, 60),
+    (Kind::Sliding, 20, 1),
+    (Kind::Sliding, 210, 6),
+    (Kind::Sliding, 330, 30),
+    (Kind::Sliding, 240, 60),
 ];
 
 impl Job {

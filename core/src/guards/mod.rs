@@ -26,7 +26,7 @@ pub use budget_table::BudgetTable;
 pub use bulkhead::BulkheadState;
 pub use hedge::{HedgeState, HedgeTable};
 pub use line::{Line, Ticket};
-pub use permit::{Permit, Refusal};
+pub(crate) use permit::{Permit, Refusal};
 pub use rate_limit::{MOST_RATE_LIMITS, RateLimitState};
 pub use reach::{Guards, LocalGuards};
 #[cfg(feature = "std")]

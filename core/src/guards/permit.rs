@@ -29,30 +29,18 @@ impl Stop {
 }
 
 /// A guard would not let an attempt start.
-///
-/// ```
-/// use relance::{Reason, machine::{BulkheadState, LocalGuards, Permit}};
-///
-/// let mut bulkhead = BulkheadState::new(1.into())?;
-/// let mut guards = LocalGuards { bulkhead: Some(&mut bulkhead), ..Default::default() };
-/// let _held = Permit::first(&mut guards, Default::default);
-/// let refusal = Permit::first(&mut guards, Default::default).unwrap_err();
-/// assert_eq!(refusal.reason, Reason::BulkheadFull);
-/// # Ok::<(), relance::SettingError>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Refusal {
+pub(crate) struct Refusal {
     /// [`Reason::CircuitOpen`], [`Reason::RateLimited`] or [`Reason::BulkheadFull`].
-    pub reason: Reason,
+    pub(crate) reason: Reason,
     /// How long the breaker stays open, unless it was forced open, or when the turn would come.
-    pub retry_after: Option<Duration>,
+    pub(crate) retry_after: Option<Duration>,
 }
 
-/// What one attempt holds of the guards. Settle it however the attempt ends, also on
-/// cancellation or a panic. See the [module's example](crate::machine).
+/// What one attempt holds of the guards. It must be settled however the attempt ends.
 #[derive(Debug)]
 #[must_use]
-pub struct Permit {
+pub(crate) struct Permit {
     charge: Charge,
     pass: Option<Pass>,
     slot: Option<Slot>,
@@ -62,8 +50,8 @@ pub struct Permit {
 }
 
 impl Permit {
-    /// What [`Permit::first`] gives when there is neither a breaker nor a bulkhead.
-    pub const UNGUARDED: Self = Self {
+    /// That of a first attempt that asked no guard.
+    pub(crate) const UNGUARDED: Self = Self {
         charge: Charge::First,
         pass: None,
         slot: None,
@@ -72,42 +60,14 @@ impl Permit {
         turn: None,
     };
 
-    /// Asks the breaker and the bulkhead for a call's first attempt. It reads `clock` only if
-    /// there is a breaker. See [`Refusal`].
-    #[inline]
-    pub fn first(
-        guards: &mut impl Guards,
-        clock: impl FnOnce() -> Duration,
-    ) -> Result<Self, Refusal> {
-        Self::acquire(guards, Charge::First, clock)
-    }
-
-    #[inline]
-    pub(crate) fn acquire(
-        guards: &mut impl Guards,
-        charge: Charge,
-        clock: impl FnOnce() -> Duration,
-    ) -> Result<Self, Refusal> {
-        let needs_clock = guards.has_breaker() || charge != Charge::First;
-        let now = if needs_clock { clock() } else { Duration::ZERO };
-        Self::acquire_noting(guards, charge, now, &mut None)
-    }
-
     /// Takes what is free, or nothing. Sets `changed` if this moves the breaker to a new state.
-    #[inline]
     pub(crate) fn acquire_noting(
         guards: &mut impl Guards,
         charge: Charge,
         now: Duration,
         changed: &mut Option<Circuit>,
-    ) -> Result<Self, Refusal> {
-        Self::ask(guards, charge, &mut Waiter::default(), nanos(now), changed).map_err(|stop| {
-            Self::charged(charge).settle(guards, Outcome::Neutral, || now);
-            match stop {
-                Stop::Refused(refusal) => refusal,
-                _ => Refusal { reason: Reason::RateLimited, retry_after: None },
-            }
-        })
+    ) -> Result<Self, Stop> {
+        Self::ask(guards, charge, &mut Waiter::default(), nanos(now), changed)
     }
 
     pub(crate) const fn charged(charge: Charge) -> Self {
@@ -166,19 +126,6 @@ impl Permit {
         slot.map(drop)
     }
 
-    /// Gives everything back and records how the attempt ended. It reads `clock` only if the
-    /// breaker or the budget has something to record. See the [module's example](crate::machine).
-    #[inline]
-    pub fn settle(
-        self,
-        guards: &mut impl Guards,
-        outcome: Outcome,
-        clock: impl FnOnce() -> Duration,
-    ) {
-        let now = if self.needs_clock(guards, outcome) { clock() } else { Duration::ZERO };
-        self.settle_noting(guards, outcome, now, &mut None);
-    }
-
     /// Whether the breaker or the budget has something to record.
     #[inline]
     pub(crate) fn needs_clock(&self, guards: &impl Guards, outcome: Outcome) -> bool {
@@ -191,7 +138,8 @@ impl Permit {
             || (matches!(outcome, Outcome::Success | Outcome::Failure) && guards.budget_is_low())
     }
 
-    /// Sets `changed` if this moves the breaker to a new state.
+    /// Gives everything back and records how the attempt ended. Sets `changed` if this moves the
+    /// breaker to a new state.
     #[inline]
     pub(crate) fn settle_noting(
         self,

@@ -36,18 +36,7 @@ pub fn fresh_seed() -> u64 {
     getrandom::u64().unwrap_or_else(|_| crate::time::nanos(monotonic_now()))
 }
 
-/// Shared guards, as one call sees them.
-///
-/// ```
-/// use relance::machine::{Outcome, Permit, SharedGuards, monotonic_now};
-///
-/// let bulkhead = relance::Bulkhead::new(1)?;
-/// let mut guards = SharedGuards { bulkhead: Some(&bulkhead), ..Default::default() };
-/// let permit = Permit::first(&mut guards, monotonic_now).unwrap();
-/// assert_eq!(bulkhead.in_flight(), 1);
-/// permit.settle(&mut guards, Outcome::Success, monotonic_now);
-/// # Ok::<(), relance::SettingError>(())
-/// ```
+/// Shared guards, as one call sees them for one [step](crate::machine::Call::step).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SharedGuards<'a> {
     /// The retry budget.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use relance_simulator::jobs::{LIMITS, Figures, Job, ROWS, Setup};
+use relance_simulator::jobs::{Figures, Job, LIMITS, ROWS, Setup};
 use relance_simulator::quota::{Kind, Quota, Tells};
 
 pub fn print(seeds: Range<u64>) {
