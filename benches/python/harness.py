@@ -14,6 +14,8 @@ import httpx
 
 ROUNDS = 25
 ROUND_SECONDS = 0.004
+#: Some rivals keep to the loop that they first ran in.
+_LOOP = asyncio.new_event_loop()
 Case = Callable[[], Any]
 
 
@@ -27,7 +29,7 @@ def _timer(case: Case, awaited: bool) -> Callable[[int], float]:
             await case()
         return time.perf_counter() - started
 
-    return lambda number: asyncio.run(repeat(number))
+    return lambda number: _LOOP.run_until_complete(repeat(number))
 
 
 def nanoseconds(cases: Mapping[str, Case], awaited: bool = False) -> dict[str, float]:

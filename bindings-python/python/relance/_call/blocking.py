@@ -18,9 +18,8 @@ def drive(call: Call, step: Any, function: Any, args: Any, kwargs: Any) -> Any:
             if step is True or type(step) is Limit:
                 if function is None:
                     return step
-                mark = state.mark
-                limit: Any = step
-                token = None if limit is True else nesting.LIMIT.set(limit)
+                mark, limit = state.mark, None if step is True else step
+                token = limit and nesting.LIMIT.set(limit)
                 try:
                     if state.inject is not None:
                         state.inject()
@@ -31,7 +30,7 @@ def drive(call: Call, step: Any, function: Any, args: Any, kwargs: Any) -> Any:
                     if (step := call.returned(result, mark)) is None:
                         return result
                 finally:
-                    if token is not None:
+                    if limit and token:
                         nesting.LIMIT.reset(token)
                         limit.close()
             elif step == "retry":

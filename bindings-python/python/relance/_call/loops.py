@@ -58,7 +58,7 @@ class TimeLimit:
         self._has_fired, self.is_open = False, True
         if type(task) is not asyncio.Task and (trio := trio_of(task)):
             self._cancelling = None
-            self._timer = trio.move_on_after(self.seconds).__enter__()
+            self._timer: Any = trio.move_on_after(self.seconds).__enter__()
         else:
             self._cancelling, loop = task.cancelling(), task.get_loop()
             self._timer = loop.call_at(loop.time() + self.seconds, self.fire)
