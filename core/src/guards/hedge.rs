@@ -77,7 +77,12 @@ impl HedgeState {
 
 impl Default for HedgeState {
     fn default() -> Self {
-        Self { after: None, latencies: Latencies::default(), tokens: CAPACITY, wins: ALL_WON / 5 * 2 }
+        Self {
+            after: None,
+            latencies: Latencies::default(),
+            tokens: CAPACITY,
+            wins: ALL_WON / 5 * 2,
+        }
     }
 }
 

@@ -82,7 +82,7 @@ mod tests {
         let (policy, mut uptime) = (Policy::default(), Duration::ZERO);
         let mut sensor = &[Err(BusError::Busy), Err(BusError::Busy), Ok(21)][..];
         assert_eq!(measure(&policy, &mut sensor, &mut uptime).unwrap(), 21);
-        assert_eq!(uptime, policy.schedule(7).take(2).sum());
+        assert_eq!(uptime, policy.schedule(7).take(2).sum::<Duration>());
     }
 
     #[test]
