@@ -102,15 +102,15 @@ class _Keeper:
             self._wait(courier, _DORMANT_LOOK)
             return
         match self._link.poll():
-            case float(seconds) | int(seconds):
-                self._wait(courier, seconds)
             case str(message):
                 # An error's own words can hold an address or a password.
                 cause = f" ({type(self._error).__name__})" if self._error else ""
                 logger.warning('store "%s" %s%s', self._store._name, message, cause)
-            case command:
+            case tuple() as command:
                 self._error = None
                 courier.send(command)
+            case seconds:
+                self._wait(courier, seconds)
 
     def _wait(self, courier: Courier, seconds: float) -> None:
         try:
