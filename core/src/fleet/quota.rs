@@ -16,10 +16,11 @@ const ROUND: Nanos = 250 * MILLISECOND;
 /// A member wants this much more than it uses and than would empty its line in `DRAIN`.
 const MARGIN: f64 = 1.1;
 const DRAIN: Nanos = 2 * ROUND;
-/// If the line has not been empty for this long, its callers may each be making one call after
+/// If the line has not shrunk for that long, its callers may each be making one call after
 /// another, and want any number of turns. It then wants this many times as much.
-const CROWDED: Nanos = 2 * ROUND;
 const APPETITE: f64 = 8.0;
+/// Use is averaged over at least this many turns of an equal part, so one call is no rush.
+const MEMORY_TURNS: f64 = 4.0;
 /// If the quota is spoken for this far ahead, in milliseconds, every turn must be booked.
 const OVERDRAWN: f64 = 1000.0;
 /// Turns that a late timer missed by this much are made up for.
@@ -48,6 +49,8 @@ pub struct Quota {
     waiting: f64,
     /// The cost that it sent in a round, lately.
     pace: f64,
+    /// That of the last call that needed a booking.
+    cost: f64,
     /// The cost that the command in flight books.
     booking: f64,
     booking_ends: Nanos,
@@ -82,23 +85,28 @@ impl Quota {
     }
 
     fn measure_want(&mut self, guard: &mut RateLimitState, now: Nanos) {
-        let (waiting, spent) = (guard.survey().waiting, core::mem::take(&mut guard.share().spent));
+        let (waiting, rate) = (guard.survey().waiting, self.rate(guard));
+        let share = guard.share();
+        self.cost = share.need.map_or(self.cost, |need| need.cost);
+        let turn = rate.map_or(0.0, |rate| self.cost * self.division.processes() / rate);
+        let memory = (MEMORY_TURNS * turn).max(seconds(ROUND));
+
         let elapsed = seconds(now - self.reported.min(now)).max(1e-3);
-        // An exchange that comes early has seen too little to replace what was known.
-        let weight = (elapsed / seconds(ROUND)).min(1.0);
-        self.pace += weight * (spent * seconds(ROUND) / elapsed - self.pace);
+        let spent = core::mem::take(&mut share.spent);
+        self.pace += (elapsed / memory).min(1.0) * (spent * seconds(ROUND) / elapsed - self.pace);
         (self.reported, self.is_sending) = (now, self.pace >= 0.5 || waiting > 0.0);
-        let Some(rate) = self.rate(guard) else {
-            self.want = if self.is_sending { ENDLESS } else { 0.0 };
-            return;
-        };
-        let used = self.pace / seconds(ROUND) / rate;
-        if waiting == 0.0 || waiting < 0.75 * self.waiting || guard.share().level_at(now) > 0.0 {
+        if waiting == 0.0 || waiting < 0.75 * self.waiting || share.level_at(now) > 0.0 {
             self.eased = now;
         }
         self.waiting = waiting;
-        let appetite = if now >= self.eased + CROWDED { APPETITE } else { MARGIN };
-        self.want = (used + waiting / seconds(DRAIN) / rate) * appetite;
+
+        let drain = memory.max(seconds(DRAIN));
+        let appetite = if seconds(now - self.eased.min(now)) >= drain { APPETITE } else { MARGIN };
+        self.want = match rate {
+            Some(rate) => (self.pace / seconds(ROUND) + waiting / drain) / rate * appetite,
+            None if self.is_sending => ENDLESS,
+            None => 0.0,
+        };
     }
 
     /// A new note, if this process knows more than the fleet's.
@@ -156,7 +164,7 @@ impl Role for Quota {
 
     fn join(&mut self, guard: &mut RateLimitState, now: Nanos) {
         *guard.share() = Share { paused_until: guard.share().paused_until, ..Share::default() };
-        (self.reported, self.cut_at) = (now, guard.survey().cut_at);
+        (self.reported, self.eased, self.cut_at) = (now, now, guard.survey().cut_at);
         self.apply(guard, now);
     }
 
@@ -185,7 +193,6 @@ impl Role for Quota {
             need.cost * calls.max(1) as f64
         });
         let unpaid = core::mem::take(&mut share.unpaid);
-        let cost = share.need.map_or(1.0, |need| need.cost);
         Report {
             terms: survey.stated.map_or(0.0, |rate| 1.0 / rate),
             want: if is_hungry { 0.0 } else { self.want },
@@ -194,7 +201,7 @@ impl Role for Quota {
             paid: if self.is_alone { 0.0 } else { unpaid * length },
             booked: self.booking * length,
             horizon: share.need.map_or(0.0, |need| to_millis(need.patience)),
-            burst: (survey.burst - cost).max(0.0) * length,
+            burst: (survey.burst - self.cost.max(1.0)).max(0.0) * length,
             note,
         }
     }

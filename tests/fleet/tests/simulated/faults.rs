@@ -48,6 +48,24 @@ fn no_call_waits_a_tenth_of_a_second_for_a_frozen_store() {
 }
 
 #[test]
+fn a_light_load_keeps_shares_that_carry_it_whenever_the_store_freezes() {
+    for (limit, tenths) in [20, 100].into_iter().flat_map(|it| [(it, 1), (it, 4), (it, 8)]) {
+        let mut fleet = Fleet::new(8, Spec::quota(limit, 1));
+        for tenth in 0..150 {
+            if tenth == 50 + tenths {
+                fleet.wire = Wire::Frozen;
+            }
+            if tenth % 10 == 0 {
+                ALL.for_each(|process| fleet.call_once(process));
+            }
+            fleet.run(0.1);
+        }
+        assert_eq!(fleet.dependency.requests.len(), 120);
+        assert_within(fleet.dependency.longest_wait(6.4..16.0), 0.0..0.1);
+    }
+}
+
+#[test]
 fn a_process_that_never_reached_the_store_takes_a_tenth() {
     let mut fleet = Fleet::new(0, Spec::learning());
     fleet.wire = Wire::Broken;
