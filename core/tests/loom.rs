@@ -20,7 +20,7 @@ fn race<T: Send + 'static>(
     work: impl Fn() -> T + Clone + Send + 'static,
 ) -> Vec<T> {
     // An unoptimised build makes the table of origins on the stack, and loom's stacks are tiny.
-    let spawn = |_| loom::thread::Builder::new().stack_size(1 << 16).spawn(work.clone()).unwrap();
+    let spawn = |_| loom::thread::Builder::new().stack_size(1 << 18).spawn(work.clone()).unwrap();
     let threads: Vec<_> = (0..threads).map(spawn).collect();
     threads.into_iter().map(|thread| thread.join().unwrap()).collect()
 }

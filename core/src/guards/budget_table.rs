@@ -34,7 +34,7 @@ pub struct BudgetTable {
     last_asked: Nanos,
 }
 
-// Not a constant, whose 57 KB would be stored in every binary.
+// Not a constant, which would be stored in every binary.
 impl Default for BudgetTable {
     #[inline]
     fn default() -> Self {
