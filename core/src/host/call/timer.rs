@@ -20,7 +20,7 @@ use core::time::Duration;
 ///
 /// let policy = relance::Policy::default();
 /// let result = policy.retry(|| Err::<(), _>("down")).timer(Virtual(Duration::ZERO)).call();
-/// assert_eq!(result.unwrap_err().info().waited, policy.schedule(7).sum());
+/// assert_eq!(result.unwrap_err().info().waited, policy.schedule(7).sum::<Duration>());
 /// ```
 pub trait Timer {
     /// `()` for a blocking call, or a future for an async one.
