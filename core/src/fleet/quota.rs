@@ -28,7 +28,7 @@ const LATENESS: Nanos = 20 * MILLISECOND;
 /// A learnt rate that has grown by less is not worth a note.
 const NOTABLE_GROWTH: f64 = 1.005;
 /// What one round of 429s leaves of the fleet's rate.
-const CUT: Range<f64> = 0.6..0.96;
+const CUT: Range<f64> = 0.85..0.96;
 const ENDLESS: f64 = 1e18;
 
 /// The [`Role`] of a rate limit.
@@ -111,7 +111,8 @@ impl Quota {
 
     /// A new note, if this process knows more than the fleet's.
     fn news(&self, guard: &mut RateLimitState, now: Nanos) -> Option<Note> {
-        let (survey, fleet_pause) = (guard.survey(), guard.share().paused_until);
+        let survey = guard.survey();
+        let Share { paused_until: fleet_pause, hinted_until, .. } = *guard.share();
         let Note { first: known, second: cuts, .. } = self.note;
         let (first, second) = match survey.learnt {
             // One process measures only its own part, and may have seen few calls.
@@ -123,8 +124,8 @@ impl Quota {
             Some(rate) if rate > known * NOTABLE_GROWTH && !survey.is_closed => (rate, cuts),
             _ => (known, cuts),
         };
-        let has_pause = survey.paused_until > fleet_pause.max(now) + ROUND;
-        let pause = if has_pause { survey.paused_until } else { fleet_pause };
+        let has_pause = hinted_until > fleet_pause.max(now) + ROUND;
+        let pause = if has_pause { hinted_until } else { fleet_pause };
         let note = Note { first, second, hold: to_millis(pause.saturating_sub(now)) };
         (has_pause || (first, second) != (known, cuts)).then_some(note)
     }

@@ -5,7 +5,7 @@
 //! process send one at the same moment.
 
 use super::RateLimitState;
-use crate::time::{MILLISECOND, Nanos, from_seconds, seconds};
+use crate::time::{MILLISECOND, Nanos, SECOND, from_seconds, seconds};
 
 /// A call waits this long for a booking's answer, and then goes by the share.
 const PATIENCE: Nanos = 75 * MILLISECOND;
@@ -38,8 +38,12 @@ pub(crate) struct Share {
     pub(crate) booked: f64,
     pub(crate) from: Nanos,
     pub(crate) need: Option<Need>,
-    /// A server asked another process to wait until then.
+    /// The last need came right after a turn, so the time until its own turn is no idleness.
+    pub(crate) is_busy: bool,
+    pub(crate) last_turn: Nanos,
+    /// A server asked the fleet to wait until then, and this process.
     pub(crate) paused_until: Nanos,
+    pub(crate) hinted_until: Nanos,
     /// The cost of all turns since the last exchange, and of those that were not booked.
     pub(crate) spent: f64,
     pub(crate) unpaid: f64,
@@ -71,7 +75,7 @@ impl Share {
         let ready = if self.awaits_store(cost, now) {
             self.from.max(now + GLANCE)
         } else if cost > self.small && cost <= self.booked {
-            self.from
+            if self.from > now || self.is_busy { self.from } else { 0 }
         } else if self.level < 0.0 {
             self.clears_at().min(now + LOOK)
         } else {
@@ -86,14 +90,22 @@ impl Share {
         let asks = self.awaits_store(cost, now)
             && self.from < now.saturating_add(patience)
             && self.paused_until <= now;
-        if asks {
-            self.need.get_or_insert(Need { cost, since: now, patience });
+        if asks && self.need.is_none() {
+            self.need = Some(Need { cost, since: now, patience });
+            self.is_busy = self.last_turn > 0 && now < self.last_turn + 2 * LOOK;
         }
         asks && self.from <= now
     }
 
+    /// `Retry-After` cannot say less than one second, so that tells nothing of the other calls.
+    pub(super) fn hear_hint(&mut self, hint: Nanos, now: Nanos) {
+        if hint != SECOND {
+            self.hinted_until = self.hinted_until.max(now + hint);
+        }
+    }
+
     pub(super) fn take(&mut self, cost: f64, now: Nanos) {
-        self.spent += cost;
+        (self.spent, self.last_turn) = (self.spent + cost, now);
         if cost <= self.booked {
             self.booked -= cost;
         } else {
@@ -113,7 +125,6 @@ pub(crate) struct Survey {
     /// When 429s last cut the learnt rate, and whether they are about to.
     pub(crate) cut_at: Nanos,
     pub(crate) is_closed: bool,
-    pub(crate) paused_until: Nanos,
     /// The cost of the calls in line.
     pub(crate) waiting: f64,
 }
@@ -127,7 +138,6 @@ impl RateLimitState {
             burst: self.settings.burst(),
             cut_at,
             is_closed,
-            paused_until: self.learner.paused_until(),
             waiting: self.queue.cost,
         }
     }

@@ -8,6 +8,8 @@ use relance_fleet::crew::{ALL, CLIENTS, Crew};
 use relance_fleet::simulation::{Fleet, Spec};
 use serde_json::json;
 
+type Part = fn() -> Result<()>;
+
 const OPEN_FOR: Duration = Duration::from_secs(2);
 
 fn crew(limit: Option<u32>) -> Result<Crew> {
@@ -138,7 +140,7 @@ fn thousand() -> Result<()> {
 
 fn main() -> Result<()> {
     let only = env::args().nth(1);
-    let parts: [(_, fn() -> Result<()>); 4] =
+    let parts: [(_, Part); 4] =
         [("quotas", quotas), ("frozen", frozen), ("breaker", breaker), ("thousand", thousand)];
     let is_wanted = |name: &str| only.as_ref().is_none_or(|only| only == name);
     parts.into_iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, run)| run())

@@ -123,12 +123,23 @@ fn one_stray_429_after_idleness_does_not_sink_a_stated_quota() {
     for limit in [20, 100] {
         let mut fleet = Fleet::new(8, Spec::quota(limit, 1));
         fleet.run(30.0);
-        fleet.dependency.pause = Some(0);
         fleet.work(ALL, 4);
-        fleet.run(2.0);
+        fleet.run(0.2);
+        fleet.dependency.pause = Some(0);
         let (times, whole) = (fleet.run(10.0), f64::from(limit));
-        assert_within(fleet.dependency.rate(times), 0.6 * whole..whole);
+        assert_within(fleet.dependency.rate(times), 0.8 * whole..whole);
     }
+}
+
+#[test]
+fn a_quota_far_above_the_servers_is_lowered_to_it() {
+    let mut fleet = Fleet::new(8, Spec::quota(1000, 1));
+    fleet.dependency.limit = Some(100);
+    fleet.work(ALL, 4);
+    fleet.run(15.0);
+    let times = fleet.run(20.0);
+    assert_within(fleet.dependency.rate(times.clone()), 80.0..105.0);
+    assert_within(fleet.dependency.throttled(times), 0.0..0.03);
 }
 
 #[test]
