@@ -14,7 +14,7 @@ const repository = pathToFileURL(process.env.REPOSITORY).href;
 // What is under test is the install, so the compiler need not optimise.
 const quickBuild = { CARGO_PROFILE_DEV_DEBUG: "false", CARGO_PROFILE_RELEASE_LTO: "false" };
 
-async function follow(language, { project, file, command, env }) {
+async function follow(language, { project, file, command, env, calls = 1 }) {
   const index = blocks.findIndex(([, name]) => name === language);
   const [, , install] = blocks[index - 1];
   const [, , example] = blocks[index];
@@ -27,7 +27,7 @@ async function follow(language, { project, file, command, env }) {
   const flaky = `${server.url}/s/${language}/503,200`;
   await writeFile(join(project, file), example.replaceAll("https://api.example.com", flaky));
   await run(command, [], options);
-  assert.equal((await received(language)).length, 2);
+  assert.equal((await received(language)).length, calls + 1);
 }
 
 async function emptyProject(name) {
@@ -48,7 +48,7 @@ describe("the README's example runs after", { concurrency: true }, () => {
     await run(process.env.PYTHON, ["-m", "venv", "venv"], { cwd: project });
     const programs = join(project, "venv", process.platform === "win32" ? "Scripts" : "bin");
     const env = { PATH: programs + delimiter + process.env.PATH, PIP_NO_CACHE_DIR: "1" };
-    await follow("python", { project, file: "main.py", command: "python main.py", env });
+    await follow("python", { project, file: "main.py", command: "python main.py", env, calls: 21 });
   });
 
   test("npm install git+", async () => {
