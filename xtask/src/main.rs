@@ -3,6 +3,7 @@
 mod consumers;
 mod drivers;
 mod fault_server;
+mod fleet;
 mod javascript;
 mod lint_rules;
 mod playground;
@@ -28,6 +29,7 @@ const AREAS: &[&[Step]] = &[
     javascript::STEPS,
     fault_server::STEPS,
     drivers::STEPS,
+    fleet::STEPS,
     simulator::STEPS,
     lint_rules::STEPS,
     playground::STEPS,
