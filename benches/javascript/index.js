@@ -74,7 +74,7 @@ function sizes() {
     printRow(`The first load of \`{ ${imports} }\` from \`${entry}\`, gzipped`, size, ky);
   }
   for (const [part, file] of [
-    ["Of that, the wasm in hex", "bytes"],
+    ["Of that, the wasm", "bytes"],
     ["The fallback, where WebAssembly is refused", "fallback"],
   ]) {
     printRow(part, gzipped(`export * from "../../bindings-wasm/js/generated/${file}.js"`), "");

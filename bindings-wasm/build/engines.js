@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import binaryen from "binaryen";
 import { transformSync } from "esbuild";
+import { pack } from "./pack.js";
 
 const { Features } = binaryen;
 const FEATURES =
@@ -112,9 +113,9 @@ export function writeEngines(folder) {
   const bytes = Buffer.from(module.emitBinary());
   write("enums.ts", enumsOf(join(folder, "relance_wasm.d.ts")));
   write("core.wasm", bytes);
-  // Compression works on whole bytes, so hex ends up a sixth smaller than base64.
-  write("bytes.js", `export const hex = "${bytes.toString("hex")}";`);
-  write("bytes.d.ts", "export const hex: string;");
+  const { ranked, lanes } = pack(bytes);
+  write("bytes.js", `export const ranked = [${ranked}], lanes = ${JSON.stringify(lanes)};`);
+  write("bytes.d.ts", "export const ranked: number[], lanes: string[];");
 
   // `relance/redis` runs a few times a second, so it has only the engine that works everywhere.
   const store = optimise(readFileSync(join(folder, "relance_wasm_store_bg.wasm")));

@@ -1,11 +1,12 @@
 import { core, List, load, names, need } from "../engine/core.js";
 import { isCancellation, reportError } from "../errors/index.js";
-import { Given, Has } from "../generated/enums.js";
-import { Breaker } from "../guards/breaker.js";
-import { Budget } from "../guards/budget.js";
-import { Bulkhead } from "../guards/bulkhead.js";
-import { Hedge } from "../guards/hedge.js";
-import { RateLimit } from "../guards/rate-limit.js";
+import { Given, Has, Slot } from "../generated/enums.js";
+import type { Breaker } from "../guards/breaker.js";
+import type { Budget } from "../guards/budget.js";
+import type { Bulkhead } from "../guards/bulkhead.js";
+import { isGuard } from "../guards/guard.js";
+import type { Hedge } from "../guards/hedge.js";
+import type { RateLimit } from "../guards/rate-limit.js";
 import {
   BOOLEAN,
   type Check,
@@ -60,14 +61,14 @@ function listOptions(more?: Record<string, Check>): Vocabulary {
     idempotent: BOOLEAN,
     unref: BOOLEAN,
     signal: SIGNAL,
-    budget: ["a Budget or false", (value) => value === false || value instanceof Budget],
-    breaker: ["a Breaker", (value) => value instanceof Breaker],
-    bulkhead: ["a Bulkhead", (value) => value instanceof Bulkhead],
+    budget: ["a Budget or false", (value) => value === false || isGuard(value, Slot.Budget)],
+    breaker: ["a Breaker", (value) => isGuard(value, Slot.Breaker)],
+    bulkhead: ["a Bulkhead", (value) => isGuard(value, Slot.Bulkhead)],
     rateLimit: [
       "a RateLimit or a list of them",
-      (value) => [value].flat().every((limit) => limit instanceof RateLimit),
+      (value) => [value].flat().every((limit) => isGuard(limit, Slot.RateLimit)),
     ],
-    hedge: ["a Hedge", (value) => value instanceof Hedge],
+    hedge: ["a Hedge", (value) => isGuard(value, Slot.Hedge)],
     ...more,
   };
   const indexes = names(List.Settings).map((name, index) => [name, index]);
@@ -80,6 +81,12 @@ const retryVocabulary = vocabulary();
 /** The plan of a plain retry. */
 export function planOf(options: AnyOptions, counts?: number[]): Plan {
   return new Plan(options, retryVocabulary, counts);
+}
+
+/** The plan of a `Policy`. Not naming that class lets a bundler leave it out. */
+export function planIn(policy: unknown): Plan | undefined {
+  const plan = (policy as { plan?: unknown } | undefined)?.plan;
+  return plan instanceof Plan ? plan : undefined;
 }
 
 /** Validated options. Every call runs under one, with or without a `Policy` around it. */

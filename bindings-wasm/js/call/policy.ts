@@ -6,7 +6,7 @@ import type { Settings } from "../settings/types.js";
 import { Flight } from "./attempt.js";
 import { Call } from "./call.js";
 import { scopeOf } from "./nesting.js";
-import { type AnyOptions, CALLS, type Plan, planOf, SIGNAL } from "./plan.js";
+import { type AnyOptions, CALLS, type Plan, planIn, planOf, SIGNAL } from "./plan.js";
 import type { Awaitable, Operation, Options } from "./types.js";
 
 /** A first attempt that succeeds reads no clock, and makes no state in the core. */
@@ -52,9 +52,7 @@ export function retry<T, F = never>(
   options?: Options<NoInfer<T>, F> | Policy<NoInfer<T>, F>,
 ): Promise<T | F> {
   try {
-    const plan =
-      options instanceof Policy ? options.plan : planOf(copyOptions(options) as AnyOptions);
-    return run(plan, operation);
+    return run(planIn(options) ?? planOf(copyOptions(options) as AnyOptions), operation);
   } catch (error) {
     return Promise.reject(error);
   }

@@ -30,7 +30,7 @@ function viewOf(slot: Slot): Int32Array {
 export class State {
   private words: Int32Array | undefined = undefined;
 
-  constructor(private readonly slot: Slot) {}
+  constructor(readonly slot: Slot) {}
 
   /** Gives it the slot. A new state is then filled by an export of the core. */
   enter(): void {

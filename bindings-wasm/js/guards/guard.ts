@@ -52,6 +52,12 @@ export class Guard extends State {
   }
 }
 
+/** Whether `value` is a guard of that kind. Not naming its class lets a bundler leave that out. */
+export function isGuard(value: unknown, slot: Slot): boolean {
+  const guard = (value as { guard?: unknown } | undefined)?.guard;
+  return guard instanceof Guard && guard.slot === slot;
+}
+
 const SWEEP_INTERVAL_MS = 10_000;
 
 /** A guard for each key that is in use. */

@@ -1,7 +1,6 @@
 import { Flight, type Kind } from "../call/attempt.js";
 import { scopeOf } from "../call/nesting.js";
-import { type AnyOptions, CALLS, Plan, vocabulary } from "../call/plan.js";
-import { Policy } from "../call/policy.js";
+import { type AnyOptions, CALLS, Plan, planIn, vocabulary } from "../call/plan.js";
 import { core } from "../engine/core.js";
 import { realm } from "../engine/realm.js";
 import { Budget } from "../guards/budget.js";
@@ -14,7 +13,7 @@ import type { Fetch, FetchOptions, HttpOptions, Input, RetryInit } from "./types
 
 type HttpPlan = Plan<AnyOptions & Pick<FetchOptions, "idempotencyKey" | "resume">>;
 
-const POLICY: Check = ["a Policy", (value) => value instanceof Policy];
+const POLICY: Check = ["a Policy", (value) => !!planIn(value)];
 
 const known = /* @__PURE__ */ vocabulary({
   statuses: ["a list of statuses", Array.isArray],
@@ -46,7 +45,7 @@ function clientPlan(options: FetchOptions): HttpPlan {
 }
 
 function requestPlan(client: HttpPlan, retry: NonNullable<RetryInit["retry"]>): HttpPlan {
-  const own = retry instanceof Policy ? retry.plan : undefined;
+  const own = planIn(retry);
   const changes =
     retry === false ? { attempts: 1 } : copyOptions((own?.options ?? retry) as HttpOptions);
   changes.budget ??= client.options.budget;
@@ -144,8 +143,8 @@ function start(plan: HttpPlan, request: Snapshot, send: Fetch): Promise<Response
 
 /** A `fetch` that retries under these options, with a budget for each origin. */
 export function createFetch(options?: FetchOptions): Fetch {
-  const own = options instanceof Policy ? { policy: options } : copyOptions(options);
-  return client(own, globalThis.fetch);
+  const own = planIn(options) ? { policy: options } : copyOptions(options);
+  return client(own as FetchOptions, globalThis.fetch);
 }
 
 const standardFetch = globalThis.fetch;
