@@ -1,5 +1,7 @@
 //! The manual's figures for rate limits, on a few jobs and one seed.
 
+use std::time::Duration;
+
 use relance_simulator::jobs::{Job, LIMITS, ROWS, Setup};
 use relance_simulator::quota::{Kind, Quota, Tells};
 
@@ -32,4 +34,11 @@ fn calls_that_keep_arriving_above_the_limit_do_not_pile_up() {
     let quota = Quota { kind: Kind::Fixed, limit: 10, seconds: 1, tells: Tells::Hint };
     let it = Job::arriving(quota, 1.5, 1200.0).figures(Setup::Default, 0..1);
     assert!(it.most_waiting < 15.0 * 60.0 && it.slowest < 68.0, "{it:?}");
+}
+
+#[test]
+fn pauses_do_not_lengthen_each_other_at_a_bucket_with_no_burst() {
+    let quota = Quota { kind: Kind::Bucket(1), limit: 20, seconds: 1, tells: Tells::Hint };
+    let job = Job { latency: Duration::from_millis(5), ..Job::new(quota, Some(64)) };
+    assert!(job.figures(Setup::Default, 0..1).time < 2.0);
 }

@@ -35,9 +35,12 @@ const DEBT: f64 = 0.8;
 const CLOSED_COST: f64 = 0.15;
 /// After a closure in which no turn was refused, the rate goes up by `UP` if less than `WASTE` of
 /// the best got through, and else down by `DOWN`.
-const WASTE: f64 = 0.8;
+const WASTE: f64 = 0.65;
 const UP: f64 = 0.02;
 const DOWN: f64 = 0.025;
+/// It is multiplied by `LEAP` if other attempts still got through `QUIET` seconds into the closure.
+const QUIET: f64 = 1.5;
+const LEAP: f64 = 1.25;
 /// No limit's window is taken to be longer, and no turn is.
 const LONGEST_SPAN: f64 = 60.0;
 /// Turns that a late timer missed by this much are made up for.
@@ -238,7 +241,8 @@ impl Learner {
         if was_probe || closes {
             let since = self.closure.map_or(now, |closure| closure.since);
             let age = seconds(now.saturating_sub(since.max(self.last_through)));
-            let turn = self.unit / self.measured(0.0);
+            // A pause counts as time in which little got through, so it must not grow by that alone.
+            let turn = self.unit / self.measured(0.0).max(self.base);
             let longest = LONGEST_PAUSE.max(age / 16.0).min(LONGEST_SPAN);
             let pause = (PAUSE_TURNS * turn).max(PAUSE_SHARE * age).min(longest);
             self.closure = Some(Closure {
@@ -305,6 +309,10 @@ impl Learner {
             self.best = self.best.max(measured);
             let step = if measured < WASTE * self.best { UP } else { -DOWN };
             self.rate = measured.max(self.base * (1.0 + step));
+            // The other attempts kept the line from its probe, and got through: there is more room.
+            if self.last_through > closure.since + from_seconds(QUIET.max(self.window / 2.0)) {
+                self.rate *= LEAP;
+            }
         }
         self.base = self.rate;
         self.forget_beyond(self.span());

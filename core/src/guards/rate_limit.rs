@@ -279,6 +279,9 @@ impl RateLimitState {
                 (stated.margin, stated.slack) = (MARGIN, stated.slack.min(LATENESS as Nanos));
             }
             let throttle = Throttle { sent, hint: hint.min(ended.longest_pause) };
+            if let Some(share) = &mut self.share {
+                share.hear_hint(throttle.hint, now);
+            }
             return self.learner.refused(cost, throttle, now);
         }
         if let Some(sent) = sent.filter(|_| ended.succeeded) {

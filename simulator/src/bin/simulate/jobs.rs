@@ -33,6 +33,18 @@ pub fn print(seeds: Range<u64>) {
     }
 
     println!(
+        "\n| A bucket with no burst, 64 workers | The default | `RateLimit()` |\n|---|--:|--:|"
+    );
+    for limit in [20, 100] {
+        let quota = Quota { kind: Kind::Bucket(1), limit, seconds: 1, tells: Tells::Hint };
+        let cells = [Setup::Default, Setup::Learnt].map(|setup| {
+            let it = Job::new(quota, Some(64)).figures(setup, seeds.clone());
+            format!("{:.1}%, {:.2}, {:.2}", 100.0 * it.success, it.requests_per_call, it.time)
+        });
+        println!("| {limit} a second | {} |", cells.join(" | "));
+    }
+
+    println!(
         "\n| Arrivals, by default | Succeed | Requests a call | Mean | Slowest | Most waiting |"
     );
     println!("|---|--:|--:|--:|--:|--:|");
