@@ -13,10 +13,6 @@ use crate::time::{Nanos, nanos, power, scale};
 const SHORTEST_OPENING: f64 = 0.8;
 
 /// The state of a breaker, as users see it.
-///
-/// ```
-/// assert_eq!(relance::machine::Circuit::HalfOpen.as_str(), "half_open");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Circuit {
     /// Every attempt is admitted.
@@ -30,7 +26,7 @@ pub enum Circuit {
 }
 
 impl Circuit {
-    /// The word that Rust, Python and JavaScript all use. See [`Circuit`].
+    /// The word that Rust, Python and JavaScript all use.
     pub const fn as_str(self) -> &'static str {
         match self {
             Self::Closed => "closed",

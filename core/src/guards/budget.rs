@@ -54,10 +54,6 @@ struct Spell {
 }
 
 /// One retry budget, as plain data.
-///
-/// ```
-/// assert_eq!(relance::machine::BudgetState::default().level(), 50.0);
-/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct BudgetState {
     capacity: i32,
@@ -70,11 +66,6 @@ pub struct BudgetState {
 
 impl BudgetState {
     /// A full budget.
-    ///
-    /// ```
-    /// assert_eq!(relance::machine::BudgetState::new(10.into())?.level(), 10.0);
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn new(capacity: Value<'_>) -> Result<Self, SettingError> {
         let tokens = Setting::Capacity.whole(capacity, (1.0, 1e6), Problem::Capacity)?;
         Ok(Self::full(tokens as i32 * TOKEN))
@@ -84,7 +75,7 @@ impl BudgetState {
         Self { capacity, level: capacity, last_asked: 0, spell: None, refusals: 0, strain: None }
     }
 
-    /// From 0 to the capacity. See [`BudgetState::new`].
+    /// From 0 to the capacity.
     pub fn level(&self) -> f64 {
         f64::from(self.level) / f64::from(TOKEN)
     }

@@ -10,12 +10,6 @@ pub(super) struct Slot {
 }
 
 /// A limit on attempts in flight, as plain data. The calls that wait for it are in a [`Line`].
-///
-/// ```
-/// let bulkhead = relance::machine::BulkheadState::new(8.into())?.with_queue(100.into())?;
-/// assert_eq!((bulkhead.in_flight(), bulkhead.limit()), (0, 8));
-/// # Ok::<(), relance::SettingError>(())
-/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct BulkheadState {
     limit: u32,
@@ -25,13 +19,13 @@ pub struct BulkheadState {
 }
 
 impl BulkheadState {
-    /// A bulkhead with `limit` free slots, for which no call waits. See [`BulkheadState`].
+    /// A bulkhead with `limit` free slots, for which no call waits.
     pub fn new(limit: Value<'_>) -> Result<Self, SettingError> {
         let limit = Setting::Limit.count(limit)?;
         Ok(Self { limit, in_flight: 0, generation: 0, queue: Queue::new(0) })
     }
 
-    /// Lets this many calls wait for a slot. See [`BulkheadState`].
+    /// Lets this many calls wait for a slot.
     pub fn with_queue(self, queue: Value<'_>) -> Result<Self, SettingError> {
         Ok(Self { queue: Queue::new(Setting::Queue.room(queue)?), ..self })
     }

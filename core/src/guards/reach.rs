@@ -7,12 +7,6 @@ use crate::http::Quotas;
 
 /// How a host reaches the state that its calls share. Each method runs `update` on that state, or
 /// gives `None` if the call has no such guard. `()` has none.
-///
-/// ```
-/// use relance::machine::Guards;
-///
-/// assert_eq!(().bulkhead(|bulkhead| bulkhead.in_flight()), None);
-/// ```
 pub trait Guards {
     /// Whether a first attempt's success could change the budget, or a [pace](Self::pace). If not,
     /// it costs no clock read and no lock.

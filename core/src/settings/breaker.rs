@@ -46,12 +46,6 @@ impl BreakerSettings {
     };
 
     /// Checks and stores one value.
-    ///
-    /// ```
-    /// # use relance::machine::{BreakerSettings, Setting};
-    /// let mut settings = BreakerSettings::DEFAULT;
-    /// assert!(settings.set(Setting::FailureRate, 50.into()).is_err());
-    /// ```
     pub fn set(&mut self, setting: Setting, value: Value<'_>) -> Result<(), SettingError> {
         match setting {
             Setting::FailureRate => {

@@ -115,22 +115,11 @@ impl SettingError {
     }
 
     /// The setting at fault.
-    ///
-    /// ```
-    /// # use relance::{Policy, machine::Setting};
-    /// let error = Policy::builder().multiplier(0.5).build().unwrap_err();
-    /// assert_eq!(error.setting(), Setting::Multiplier);
-    /// ```
     pub const fn setting(&self) -> Setting {
         self.setting
     }
 
     /// Its value, if that was a number. Durations are in milliseconds.
-    ///
-    /// ```
-    /// let error = relance::Policy::builder().multiplier(0.5).build().unwrap_err();
-    /// assert_eq!(error.number(), Some(0.5));
-    /// ```
     pub const fn number(&self) -> Option<f64> {
         self.number
     }

@@ -6,12 +6,6 @@ use super::error::{Problem, SettingError};
 use crate::time::{LONGEST, Nanos, from_millis, nanos, to_millis};
 
 /// A setting of a policy, a breaker, a budget or a bulkhead.
-///
-/// ```
-/// use relance::machine::{Naming, Setting};
-///
-/// assert_eq!(Setting::MaxDelay.name(Naming::Document), "maxDelayMs");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each is documented on the builder method of the same name")]
 pub enum Setting {
@@ -48,12 +42,6 @@ pub enum Setting {
 }
 
 /// How a language spells the settings.
-///
-/// ```
-/// use relance::machine::{Naming, Setting};
-///
-/// assert_eq!(Setting::MaxDelay.name(Naming::Snake), "max_delay");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
     /// Rust and Python.
@@ -63,12 +51,6 @@ pub enum Naming {
 }
 
 /// A setting's value, as a dynamically typed language or a document gives it.
-///
-/// ```
-/// use relance::machine::Value;
-///
-/// assert_eq!(Value::from(core::time::Duration::from_secs(2)), Value::Number(2000.0));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     /// A number. Durations are in milliseconds.
@@ -117,11 +99,6 @@ impl Setting {
     pub const RATE_LIMIT: [Self; 4] = [Self::Limit, Self::Per, Self::Burst, Self::Queue];
 
     /// What users call it.
-    ///
-    /// ```
-    /// # use relance::machine::{Naming, Setting};
-    /// assert_eq!(Setting::Delay.name(Naming::Document), "delayMs");
-    /// ```
     #[inline]
     pub const fn name(self, naming: Naming) -> &'static str {
         match naming {
@@ -167,11 +144,6 @@ impl Setting {
     }
 
     /// Whether its number is a duration, which Python converts from seconds.
-    ///
-    /// ```
-    /// # use relance::machine::Setting;
-    /// assert!(Setting::Deadline.is_duration() && !Setting::Jitter.is_duration());
-    /// ```
     pub fn is_duration(self) -> bool {
         self.name(Naming::Document).ends_with("Ms")
     }

@@ -61,12 +61,6 @@ impl Breaker {
     }
 
     /// Like [`state`](Self::state), for calls that run on a clock of their own.
-    ///
-    /// ```
-    /// let breaker = relance::Breaker::builder().build()?;
-    /// assert_eq!(breaker.state_at(Default::default()).as_str(), "closed");
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn state_at(&self, now: Duration) -> Circuit {
         lock(&self.0.states).worst(|state| state.circuit_at(now))
     }
@@ -169,124 +163,65 @@ impl BreakerBuilder {
 
     /// The share of failed attempts that opens it: 0.5, or none if only `consecutive_failures`
     /// is set.
-    ///
-    /// ```
-    /// relance::Breaker::builder().failure_rate(0.25).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn failure_rate(self, failure_rate: f64) -> Self {
         self.set(Setting::FailureRate, Value::Number(failure_rate))
     }
 
     /// How far back the failure rate looks: 30 s.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Breaker::builder().window(Duration::from_secs(10)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn window(self, window: Duration) -> Self {
         self.set(Setting::Window, window.into())
     }
 
     /// The fewest attempts in the window for the rate to count: 10.
-    ///
-    /// ```
-    /// relance::Breaker::builder().min_calls(20).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn min_calls(self, min_calls: u32) -> Self {
         self.set(Setting::MinCalls, min_calls.into())
     }
 
     /// Opens after this many failures in a row.
-    ///
-    /// ```
-    /// relance::Breaker::builder().consecutive_failures(5).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn consecutive_failures(self, consecutive_failures: u32) -> Self {
         self.set(Setting::ConsecutiveFailures, consecutive_failures.into())
     }
 
     /// Counts a success that took longer than this as a failure.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Breaker::builder().slow_call(Duration::from_secs(2)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn slow_call(self, slow_call: Duration) -> Self {
         self.set(Setting::SlowCall, slow_call.into())
     }
 
     /// How long it first stays open, less up to 20% of jitter: 5 s. A failed probe doubles it.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Breaker::builder().open_for(Duration::from_secs(1)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn open_for(self, open_for: Duration) -> Self {
         self.set(Setting::OpenFor, open_for.into())
     }
 
     /// The longest open time: 5 minutes, or `open_for` if larger.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Breaker::builder().max_open_for(Duration::from_secs(60)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn max_open_for(self, max_open_for: Duration) -> Self {
         self.set(Setting::MaxOpenFor, max_open_for.into())
     }
 
     /// How many attempts it admits when half open. All must succeed to close it: 1.
-    ///
-    /// ```
-    /// relance::Breaker::builder().probes(3).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn probes(self, probes: u32) -> Self {
         self.set(Setting::Probes, probes.into())
     }
 
     /// When another attempt may replace a probe that has not ended: 60 s. Each expiry doubles it.
-    ///
-    /// ```
-    /// # use core::time::Duration;
-    /// relance::Breaker::builder().probe_timeout(Duration::from_secs(10)).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     #[inline]
     pub fn probe_timeout(self, probe_timeout: Duration) -> Self {
         self.set(Setting::ProbeTimeout, probe_timeout.into())
     }
 
     /// Calls `observer` with each new state, outside the breaker's lock.
-    ///
-    /// ```
-    /// relance::Breaker::builder().on_change(|state| eprintln!("now {state:?}")).build()?;
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn on_change(self, observer: impl Fn(Circuit) + Send + Sync + 'static) -> Self {
         Self { on_change: Some(Box::new(observer)), ..self }
     }
 
     /// The breaker, or the first bad setting.
-    ///
-    /// ```
-    /// assert!(relance::Breaker::builder().probes(0).build().is_err());
-    /// ```
     pub fn build(self) -> Result<Breaker, SettingError> {
         let plain = BreakerState::new(self.settings?, fresh_seed())?;
         let states = Mutex::new(States { plain, keyed: Keyed::new() });

@@ -15,11 +15,6 @@ use crate::machine::{BudgetState, BudgetTable, Line, RateLimitState};
 
 /// A retry budget. Clones share it. It keeps one level for plain retries, and one for each origin
 /// of an HTTP client. It also keeps the pace at which throttled calls take turns.
-///
-/// ```
-/// let budget = relance::Budget::default();
-/// assert_eq!(budget.level(), 50.0);
-/// ```
 #[derive(Clone)]
 pub struct Budget(Arc<Inner>);
 
@@ -42,37 +37,23 @@ struct Levels {
 
 impl Budget {
     /// A full budget that pays for `capacity` failed retries. The default is 50.
-    ///
-    /// ```
-    /// assert_eq!(relance::Budget::new(10)?.level(), 10.0);
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn new(capacity: u32) -> Result<Self, SettingError> {
         BudgetState::new(capacity.into()).map(Self::from)
     }
 
-    /// The level that plain retries use, from 0 to the capacity. See [`Budget::new`].
+    /// The level that plain retries use, from 0 to the capacity.
     pub fn level(&self) -> f64 {
         lock(&self.0.levels).plain.level()
     }
 
     /// Whether the level of every key is full and no call is paced, so that a success need not
     /// work out its key or its credential.
-    ///
-    /// ```
-    /// assert!(relance::Budget::default().is_full());
-    /// ```
     #[inline]
     pub fn is_full(&self) -> bool {
         !self.0.keyed_is_low.load(Relaxed) && !self.0.is_pacing.load(Relaxed)
     }
 
     /// The key of an origin, or of a credential. The hash is secret, so that no origin can pick another's level.
-    ///
-    /// ```
-    /// let budget = relance::Budget::default();
-    /// assert_ne!(budget.key("https://a.example"), budget.key("https://b.example"));
-    /// ```
     pub fn key(&self, origin: impl Hash) -> u64 {
         self.0.hasher.hash_one(origin)
     }

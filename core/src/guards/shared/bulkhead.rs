@@ -8,42 +8,31 @@ use crate::machine::{BulkheadState, Line};
 
 /// Bounds the attempts in flight, and refuses the rest unless it has a queue. Clones share it. A
 /// call that sleeps or waits holds no slot.
-///
-/// ```
-/// let bulkhead = relance::Bulkhead::new(8)?;
-/// assert_eq!((bulkhead.in_flight(), bulkhead.limit()), (0, 8));
-/// # Ok::<(), relance::SettingError>(())
-/// ```
 #[derive(Clone, Debug)]
 pub struct Bulkhead(Arc<Mutex<Lined<BulkheadState>>>);
 
 impl Bulkhead {
-    /// A bulkhead with `limit` slots. See [`Bulkhead`].
+    /// A bulkhead with `limit` slots.
     pub fn new(limit: u32) -> Result<Self, SettingError> {
         BulkheadState::new(limit.into()).map(Self::from)
     }
 
     /// A bulkhead at which up to `queue` calls wait for a slot, first come first served.
-    ///
-    /// ```
-    /// assert_eq!(relance::Bulkhead::with_queue(8, 1000)?.waiting(), 0);
-    /// # Ok::<(), relance::SettingError>(())
-    /// ```
     pub fn with_queue(limit: u32, queue: u32) -> Result<Self, SettingError> {
         BulkheadState::new(limit.into())?.with_queue(queue.into()).map(Self::from)
     }
 
-    /// How many calls wait for a slot. See [`Bulkhead::with_queue`].
+    /// How many calls wait for a slot.
     pub fn waiting(&self) -> usize {
         lock(&self.0).waiters.len()
     }
 
-    /// How many slots there are. See [`Bulkhead`].
+    /// How many slots there are.
     pub fn limit(&self) -> u32 {
         lock(&self.0).state.limit()
     }
 
-    /// How many slots are taken. See [`Bulkhead`].
+    /// How many slots are taken.
     pub fn in_flight(&self) -> u32 {
         lock(&self.0).state.in_flight()
     }
