@@ -11,10 +11,12 @@ pub(crate) const LONGEST: Nanos = 24 * 86_400 * SECOND;
 /// 126 years. Four of them fit in a `u64`.
 const HORIZON_SECONDS: u64 = 4_000_000_000;
 
+#[inline]
 pub(crate) fn nanos(duration: Duration) -> Nanos {
     duration.as_secs().min(HORIZON_SECONDS) * SECOND + u64::from(duration.subsec_nanos())
 }
 
+#[inline]
 pub(crate) fn duration(nanos: Nanos) -> Duration {
     Duration::from_nanos(nanos)
 }

@@ -64,7 +64,8 @@ impl Call {
         match self.ask_guards(now, cx) {
             Ok(Some(permit)) => {
                 self.queueing.charge = None;
-                if let Some(wait) = self.stop_queueing(cx) {
+                let has_waited = self.queueing.waiter.has_waited();
+                if let Some(wait) = has_waited.then(|| self.stop_queueing(cx)).flatten() {
                     self.news.pace = Some((Event::Queued(duration(wait)), Level::Debug));
                 }
                 if is_retry {
@@ -160,14 +161,13 @@ impl Call {
     }
 
     /// Leaves every line, and gives how long the attempt stood in them.
-    #[inline]
     pub(super) fn stop_queueing(
         &mut self,
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) -> Option<Nanos> {
         let queueing = &mut self.queueing;
         if let Some(charge) = queueing.charge.take() {
-            let now = duration(cx.guards_now());
+            let now = cx.guards_now();
             Permit::charged(charge).settle_noting(cx.guards, Outcome::Neutral, now, &mut None);
         }
         let mut waiter = core::mem::take(&mut queueing.waiter);
@@ -192,34 +192,56 @@ impl Call {
         }
     }
 
+    #[inline]
     pub(super) fn board(&mut self, permit: Permit) {
         self.made = self.made.saturating_add(1);
-        let seat = usize::from(self.flights[0].is_some());
-        self.flights[seat] = Some(Flight { attempt: self.made, permit });
+        if self.flights[0].is_some() {
+            self.change_seats();
+        }
+        self.flights[0] = Some(Flight { attempt: self.made, permit });
         self.stage = Stage::Admitted;
     }
 
-    pub(super) fn is_flying(&self, attempt: u32) -> bool {
-        self.flights.iter().flatten().any(|flight| flight.attempt == attempt)
+    /// Whether `attempt` is in flight. If so, it now has the first seat.
+    #[inline]
+    pub(super) fn bring_forward(&mut self, attempt: u32) -> bool {
+        let holds = |seat: &Option<Flight>| seat.as_ref().is_some_and(|it| it.attempt == attempt);
+        holds(&self.flights[0]) || {
+            self.change_seats();
+            holds(&self.flights[0])
+        }
     }
 
-    /// Tells the rate limits or the pace how `attempt` ended, as soon as that is known.
+    #[cold]
+    fn change_seats(&mut self) {
+        self.flights.swap(0, 1);
+    }
+
+    /// Tells the rate limits or the pace how the attempt in the first seat has ended.
     #[inline]
     pub(super) fn end_turn(
         &mut self,
-        attempt: u32,
         failure: Option<&Failure>,
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) {
-        let flight = self.flights.iter_mut().flatten().find(|flight| flight.attempt == attempt);
-        let turn = flight.and_then(|Flight { permit, .. }| {
+        let turn = self.flights[0].as_mut().and_then(|Flight { permit, .. }| {
             permit.timed_out = failure.unwrap_or(&self.failure).timed_out;
             permit.turn.take()
         });
         let throttled = failure.filter(|it| it.throttled && it.kind != Kind::Permanent);
-        if turn.is_none() && throttled.is_none() && !cx.guards.budget_is_low() {
-            return;
+        if turn.is_some() || throttled.is_some() || cx.guards.budget_is_low() {
+            self.record_turn(turn, failure, throttled, cx);
         }
+    }
+
+    #[inline(never)]
+    fn record_turn(
+        &mut self,
+        turn: Option<Turn>,
+        failure: Option<&Failure>,
+        throttled: Option<&Failure>,
+        cx: &mut Context<'_, impl Guards, impl Host>,
+    ) {
         let ended = Ended {
             succeeded: failure.is_none_or(|failure| failure.kind == Kind::Pending),
             throttled: throttled.map(|failure| failure.hint.map_or(0, crate::time::nanos)),
@@ -241,30 +263,40 @@ impl Call {
     }
 
     /// Gives back what `attempt` holds, and records how it ended.
+    #[inline]
     pub(super) fn land(
         &mut self,
         attempt: u32,
         outcome: Outcome,
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) {
-        let mut seats = self.flights.iter_mut();
-        let Some(Flight { permit, .. }) =
-            seats.find_map(|seat| seat.take_if(|it| it.attempt == attempt))
-        else {
-            return;
-        };
-        let now = if permit.needs_clock(cx.guards, outcome) { cx.guards_now() } else { 0 };
-        permit.settle_noting(cx.guards, outcome, duration(now), &mut self.news.circuit);
+        if self.bring_forward(attempt) {
+            self.vacate(0, outcome, cx);
+        }
     }
 
+    #[inline]
+    fn vacate(
+        &mut self,
+        seat: usize,
+        outcome: Outcome,
+        cx: &mut Context<'_, impl Guards, impl Host>,
+    ) {
+        if let Some(Flight { permit, .. }) = &self.flights[seat] {
+            let now = if permit.needs_clock(cx.guards, outcome) { cx.guards_now() } else { 0 };
+            permit.settle_noting(cx.guards, outcome, now, &mut self.news.circuit);
+            self.flights[seat] = None;
+        }
+    }
+
+    #[inline]
     pub(super) fn land_all(
         &mut self,
         outcome: Outcome,
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) {
-        while let Some(attempt) = self.flights.iter().flatten().map(|flight| flight.attempt).next()
-        {
-            self.land(attempt, outcome, cx);
+        for seat in 0..self.flights.len() {
+            self.vacate(seat, outcome, cx);
         }
     }
 }

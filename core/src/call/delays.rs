@@ -24,6 +24,7 @@ pub(super) struct Delays {
 }
 
 /// Why no delay would lead to a retry, if none would. `left` is the time to the deadline.
+#[inline]
 pub(super) fn limit_reached(
     settings: &Settings,
     made: u32,
@@ -48,6 +49,7 @@ impl Delays {
     }
 
     /// The wait after attempt `made`. `custom` comes from the user's backoff function.
+    #[inline]
     pub(super) fn after(
         &mut self,
         settings: &Settings,

@@ -15,6 +15,7 @@ pub const ERROR_BODY_LIMIT: usize = 1024 * 1024;
 pub const ERROR_BODY_TIME: Duration = Duration::from_millis(250);
 
 impl Call {
+    #[inline(never)]
     pub(super) fn fail(
         &mut self,
         attempt: u32,
@@ -22,10 +23,10 @@ impl Call {
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) {
         let (failure, stopped_by_inner) = core::mem::take(&mut self.inner).explain(failure);
-        if !self.is_flying(attempt) {
+        if !self.bring_forward(attempt) {
             return;
         }
-        self.end_turn(attempt, Some(&failure), cx);
+        self.end_turn(Some(&failure), cx);
         let Some(failure) = self.lose_race(attempt, failure, cx) else { return };
         (self.failure, self.stopped_by_inner) = (failure, stopped_by_inner);
         if self.start.request.is_none() {
@@ -42,13 +43,17 @@ impl Call {
         }
     }
 
+    #[inline]
     pub(super) fn judge(
         &mut self,
         revised: Option<Failure>,
         cx: &mut Context<'_, impl Guards, impl Host>,
     ) {
-        let failure = revised.unwrap_or(self.failure);
-        (self.failure, self.kind) = (failure, failure.kind);
+        if let Some(revised) = revised {
+            self.failure = revised;
+        }
+        let failure = &self.failure;
+        self.kind = failure.kind;
         let is_settled = failure.kind == Kind::Pending
             || (self.start.request.is_some() && failure.stop_reason().is_some());
         match self.start.on {
@@ -105,6 +110,7 @@ impl Call {
     }
 
     /// What the caller has already been given cannot be given again.
+    #[cold]
     pub(super) fn fail_late(
         &mut self,
         failure: Failure,
@@ -118,15 +124,18 @@ impl Call {
         }
     }
 
+    #[inline]
     pub(super) fn hint(&self) -> Nanos {
         self.failure.hint.map_or(0, nanos)
     }
 
+    #[inline]
     fn limit_reached(&self, cx: &mut Context<'_, impl Guards, impl Host>) -> Option<Reason> {
         let left = self.time_left(cx);
         limit_reached(cx.settings, self.counted(), self.hint(), left)
     }
 
+    #[inline]
     fn shut_for(cx: &mut Context<'_, impl Guards, impl Host>) -> Nanos {
         let now = if cx.guards.has_breaker() { cx.now() } else { return 0 };
         cx.guards.breaker(|breaker| breaker.shut_for(now)).unwrap_or(0)

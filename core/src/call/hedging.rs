@@ -46,6 +46,7 @@ impl Call {
     }
 
     /// The copy is due. A refusal leaves the original alone.
+    #[cold]
     pub(super) fn hedge(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) {
         if !core::mem::take(&mut self.hedging.is_armed) {
             return;
@@ -63,9 +64,9 @@ impl Call {
     }
 
     fn ask_for_copy(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) -> Option<Permit> {
-        let now = duration(cx.now());
+        let now = cx.now();
         let is_dry = cx.guards.budget_is_low()
-            && cx.guards.budget(now, |budget| budget.level() < 1.0) == Some(true);
+            && cx.guards.budget(duration(now), |budget| budget.level() < 1.0) == Some(true);
         let is_closed =
             cx.guards.breaker(|breaker| breaker.circuit() == Circuit::Closed) != Some(false);
         let is_welcome = !self.was_throttled && !is_dry && is_closed && self.time_left(cx) > 0;
@@ -81,7 +82,15 @@ impl Call {
     }
 
     /// `winner` ends the race, and the other attempt counts for neither the breaker nor the budget.
+    #[inline]
     pub(super) fn end_race(&mut self, winner: u32, cx: &mut Context<'_, impl Guards, impl Host>) {
+        if self.hedging.sent.is_some() || self.hedging.copy.is_some() {
+            self.declare_winner(winner, cx);
+        }
+    }
+
+    #[inline(never)]
+    fn declare_winner(&mut self, winner: u32, cx: &mut Context<'_, impl Guards, impl Host>) {
         // A loser is timed up to here: leaving the slow ones out would pull the delay down.
         self.time_original(cx);
         if self.hedging.copy == Some(winner) {
@@ -138,7 +147,9 @@ impl Call {
         }
     }
 
+    #[inline]
     fn twin_of(&self, attempt: u32) -> Option<u32> {
+        self.hedging.copy?;
         self.flights.iter().flatten().map(|flight| flight.attempt).find(|&other| other != attempt)
     }
 

@@ -83,6 +83,7 @@ impl Inner {
     }
 
     /// The attempt's failure with what the inner calls knew, and whether one of them stops it.
+    #[inline]
     pub(super) fn explain(self, failure: Failure) -> (Failure, bool) {
         let (kind, stop) = match failure.kind {
             Kind::Pending | Kind::ControlFlow => return (failure, false),

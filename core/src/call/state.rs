@@ -25,7 +25,7 @@ const NEVER: Nanos = Nanos::MAX;
 pub struct Call {
     pub(super) start: Start,
     pub(super) stage: Stage,
-    /// An attempt, and its hedge.
+    /// An attempt and its hedge, in either order.
     pub(super) flights: [Option<Flight>; 2],
     pub(super) made: u32,
     /// The attempts that no longer count, since a later one made progress.
@@ -80,6 +80,31 @@ pub(super) struct News {
     pub(super) pace: Option<(Event, Level)>,
 }
 
+impl News {
+    #[inline]
+    fn is_empty(&self) -> bool {
+        matches!(
+            self,
+            Self { loser: None, dry_spell: false, circuit: None, hedge: None, pace: None }
+        )
+    }
+
+    #[cold]
+    fn tell(&mut self) -> Option<Action> {
+        if let Some(attempt) = self.loser.take() {
+            Some(Action::Abort(attempt))
+        } else if let Some(event) = self.hedge.take() {
+            Some(Action::Emit(event, Level::Debug))
+        } else if let Some((event, level)) = self.pace.take() {
+            Some(Action::Emit(event, level))
+        } else if core::mem::take(&mut self.dry_spell) {
+            Some(Action::Emit(Event::DrySpell, Level::Warning))
+        } else {
+            Some(Action::Emit(Event::Breaker(self.circuit.take()?), Level::Warning))
+        }
+    }
+}
+
 /// All that one step works with.
 pub(super) struct Context<'a, G, H> {
     pub(super) settings: &'a Settings,
@@ -90,11 +115,13 @@ pub(super) struct Context<'a, G, H> {
 
 impl<G: Guards, H: Host> Context<'_, G, H> {
     /// A step takes no time, so it reads the clock once at most.
+    #[inline]
     pub(super) fn now(&mut self) -> Nanos {
         *self.now.get_or_insert_with(|| nanos(self.host.now()))
     }
 
     /// The time for the guards. Without one, nothing looks at it.
+    #[inline]
     pub(super) fn guards_now(&mut self) -> Nanos {
         if self.guards.has_budget() || self.guards.has_breaker() { self.now() } else { 0 }
     }
@@ -167,9 +194,11 @@ impl Call {
             }
             _ => {}
         }
-        self.tell_news().unwrap_or_else(|| self.act(cx))
+        let news = if self.news.is_empty() { None } else { self.news.tell() };
+        news.unwrap_or_else(|| self.act(cx))
     }
 
+    #[inline]
     fn begin(&mut self, asks: bool, cx: &mut Context<'_, impl Guards, impl Host>) {
         if let Some(allowed) = cx.settings.deadline {
             self.own_deadline = cx.now() + allowed;
@@ -186,21 +215,7 @@ impl Call {
         }
     }
 
-    fn tell_news(&mut self) -> Option<Action> {
-        let news = &mut self.news;
-        if let Some(attempt) = news.loser.take() {
-            Some(Action::Abort(attempt))
-        } else if let Some(event) = news.hedge.take() {
-            Some(Action::Emit(event, Level::Debug))
-        } else if let Some((event, level)) = news.pace.take() {
-            Some(Action::Emit(event, level))
-        } else if core::mem::take(&mut news.dry_spell) {
-            Some(Action::Emit(Event::DrySpell, Level::Warning))
-        } else {
-            Some(Action::Emit(Event::Breaker(news.circuit.take()?), Level::Warning))
-        }
-    }
-
+    #[inline]
     fn act(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) -> Action {
         match self.stage {
             Stage::Admitted => self.send(cx),
@@ -237,6 +252,7 @@ impl Call {
         }
     }
 
+    #[inline]
     fn send(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) -> Action {
         self.stage = Stage::Flying;
         let (own, left) = (cx.settings.attempt_timeout(self.counted()), self.time_left(cx));
@@ -246,9 +262,10 @@ impl Call {
         Action::Send { attempt: self.made, timeout: timeout.map(duration), hedge_after }
     }
 
+    #[inline]
     fn succeed(&mut self, attempt: u32, cx: &mut Context<'_, impl Guards, impl Host>) {
-        if self.is_flying(attempt) {
-            self.end_turn(attempt, None, cx);
+        if self.bring_forward(attempt) {
+            self.end_turn(None, cx);
             self.end_race(attempt, cx);
             self.land(attempt, Outcome::Success, cx);
             self.failure.hint = None;
@@ -256,6 +273,7 @@ impl Call {
         }
     }
 
+    #[cold]
     fn cancel(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) {
         self.cancelled_in_flight = matches!(self.stage, Stage::Flying);
         self.stop_queueing(cx);
@@ -264,34 +282,40 @@ impl Call {
         (self.stage, self.news) = (Stage::Ended(Ending::Interrupted), News::default());
     }
 
+    #[cold]
     pub(super) fn give_up(&mut self, reason: Reason, cx: &mut Context<'_, impl Guards, impl Host>) {
         self.lose(reason, cx);
         cx.host.count(Count::GiveUps(reason), 1);
         self.stage = Stage::GivingUp(reason);
     }
 
+    #[inline]
     pub(super) fn sleep(&mut self, wait: Nanos) {
         self.delays.waited = self.delays.waited.saturating_add(wait);
         self.stage = Stage::Sleeping { wait };
     }
 
     /// The attempts that count against the limit.
+    #[inline]
     pub(super) fn counted(&self) -> u32 {
         self.made - self.forgiven
     }
 
+    #[inline]
     fn ends_at(&self) -> Option<Nanos> {
         Some(self.own_deadline.min(self.inherited_deadline)).filter(|&end| end != NEVER)
     }
 
     /// Replaces the inherited deadline, on the host's clock. A task can outlive the attempt that
     /// started it, and then has none.
+    #[inline]
     pub fn inherit(&mut self, ends_at: Option<Duration>) {
         self.inherited_deadline = ends_at.map_or(NEVER, nanos);
         self.runs_to_deadline |= self.stage == Stage::New && ends_at.is_some();
     }
 
     /// The time to the deadline, or for ever.
+    #[inline]
     pub(super) fn time_left(&self, cx: &mut Context<'_, impl Guards, impl Host>) -> Nanos {
         self.ends_at().map_or(NEVER, |deadline| deadline.saturating_sub(cx.now()))
     }
@@ -351,6 +375,7 @@ impl Call {
     }
 
     /// The figures for events and for `retry_info`.
+    #[inline]
     pub fn info(&self) -> Info {
         let waited = duration(self.delays.waited);
         let (queued, rate) = (duration(self.queueing.total), self.queueing.rate);

@@ -79,6 +79,7 @@ impl Facts {
     }
 
     /// Begins the next link.
+    #[inline]
     pub fn link(&mut self, class: Class) {
         self.settled = self.is_settled();
         if !self.settled {
@@ -98,6 +99,7 @@ impl Facts {
     }
 
     /// Whether further links can add nothing but a request or an operation.
+    #[inline]
     pub fn is_settled(&self) -> bool {
         self.link.meaning().is_final()
     }
@@ -170,6 +172,7 @@ impl Facts {
 
     /// The verdict on attempt number `attempt`, counting from 1. `idempotent` is the user's word
     /// that whatever it did is safe to repeat.
+    #[inline]
     pub fn verdict(&self, attempt: u32, idempotent: bool) -> Failure {
         let Self { request, link, .. } = *self;
         // The server is still at work on an earlier attempt with this key.
@@ -198,6 +201,7 @@ impl Facts {
         }
     }
 
+    #[inline]
     fn meaning(&self) -> Class {
         match self.link.meaning().or(self.outer) {
             Class::Network | Class::Proxy if self.connecting => Class::Connecting,
@@ -206,6 +210,7 @@ impl Facts {
         }
     }
 
+    #[inline]
     fn obstacle(&self, meaning: Class, idempotent: bool) -> Option<Reason> {
         let has_effect = self.effect.unwrap_or(self.request.has_effect);
         let request = Request { has_effect, ..self.request };

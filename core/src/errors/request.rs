@@ -57,7 +57,7 @@ impl Request {
         };
         let reads = Self::only_reads(&method);
         Self {
-            has_effect: !reads && !lists("PUT DELETE", method.as_ref()),
+            has_effect: !reads && !is_one_of(&["PUT", "DELETE"], method.as_ref()),
             conditional: !reads && CONDITIONS.iter().any(|name| has(name, "")),
             keyed: has(IDEMPOTENCY_KEY, ""),
             sdk_retry: has("x-stainless-retry-count", "0"),
@@ -67,7 +67,7 @@ impl Request {
 
     /// Whether `method` changes nothing, so that an error which shows it has shown nothing of note.
     pub fn only_reads(method: impl AsRef<[u8]>) -> bool {
-        lists("GET HEAD OPTIONS TRACE QUERY", method.as_ref())
+        is_one_of(&["GET", "HEAD", "OPTIONS", "TRACE", "QUERY"], method.as_ref())
     }
 
     /// Whether applying it twice is harmless, and gives the same answer.
@@ -85,4 +85,10 @@ impl Request {
             ..self
         }
     }
+}
+
+/// Every request asks this, so it does not search a [list in text](lists).
+#[inline]
+fn is_one_of(methods: &[&str], method: &[u8]) -> bool {
+    methods.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(method))
 }

@@ -182,6 +182,7 @@ impl Queue {
         was_front
     }
 
+    #[inline]
     pub(super) fn wake_front(&mut self, line: &mut dyn Line) {
         if let Some(front) = line.front() {
             self.expected = None;

@@ -10,7 +10,7 @@ use super::rate_limit::Ended;
 use super::turns::{self, BULKHEAD, Turn};
 use super::{BreakerState, Circuit, Guards};
 use crate::errors::{Outcome, Reason};
-use crate::time::{Nanos, duration, nanos};
+use crate::time::{Nanos, duration};
 
 /// Why an attempt does not start now.
 #[derive(Clone, Copy, Debug)]
@@ -64,10 +64,10 @@ impl Permit {
     pub(crate) fn acquire_noting(
         guards: &mut impl Guards,
         charge: Charge,
-        now: Duration,
+        now: Nanos,
         changed: &mut Option<Circuit>,
     ) -> Result<Self, Stop> {
-        Self::ask(guards, charge, &mut Waiter::default(), nanos(now), changed)
+        Self::ask(guards, charge, &mut Waiter::default(), now, changed)
     }
 
     pub(crate) const fn charged(charge: Charge) -> Self {
@@ -89,7 +89,7 @@ impl Permit {
             let Err(stop) = permit.enter(guards, waiter, now, changed) else {
                 return Ok(Self { charge, sent: now, ..permit });
             };
-            permit.settle_noting(guards, Outcome::Neutral, duration(now), changed);
+            permit.settle_noting(guards, Outcome::Neutral, now, changed);
             if !matches!(stop, Stop::Again) {
                 return Err(stop);
             }
@@ -138,14 +138,14 @@ impl Permit {
             || (matches!(outcome, Outcome::Success | Outcome::Failure) && guards.budget_is_low())
     }
 
-    /// Gives everything back and records how the attempt ended. Sets `changed` if this moves the
-    /// breaker to a new state.
+    /// Gives everything back and records how the attempt ended, after which the permit is spent.
+    /// Sets `changed` if this moves the breaker to a new state.
     #[inline]
     pub(crate) fn settle_noting(
-        self,
+        &self,
         guards: &mut impl Guards,
         outcome: Outcome,
-        now: Duration,
+        now: Nanos,
         changed: &mut Option<Circuit>,
     ) {
         if let Some(slot) = self.slot {
@@ -155,12 +155,11 @@ impl Permit {
             turn.record(guards, Ended::UNSENT, turn.sent());
         }
         if let Some(pass) = self.pass {
-            watch_breaker(guards, changed, |breaker| breaker.record(pass, outcome, nanos(now)));
+            watch_breaker(guards, changed, |breaker| breaker.record(pass, outcome, now));
         }
         if self.moves_budget(guards, outcome) {
-            let took =
-                Took { time: nanos(now).saturating_sub(self.sent), timed_out: self.timed_out };
-            guards.budget(now, |budget| budget.settle(self.charge, outcome, took, nanos(now)));
+            let took = Took { time: now.saturating_sub(self.sent), timed_out: self.timed_out };
+            guards.budget(duration(now), |budget| budget.settle(self.charge, outcome, took, now));
         }
     }
 }

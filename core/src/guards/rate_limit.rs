@@ -241,12 +241,13 @@ impl RateLimitState {
         &mut self,
         line: &mut dyn Line,
         (cost, sent): (f64, Nanos),
-        (ended, quotas): (Ended, &Quotas),
+        (ended, quotas): (Ended, Option<&Quotas>),
         now: Nanos,
     ) -> bool {
         let was_ready = (line.waiting() > 0).then(|| self.front_ready_at(line, now));
         self.allowance.land(cost, sent);
-        let quota = if self.settings.is_weighted { quotas.tokens } else { quotas.requests };
+        let quota =
+            quotas.and_then(|it| if self.settings.is_weighted { it.tokens } else { it.requests });
         // A server that gives more than the stated quota has nothing to add to it.
         let stated = self.stated.as_ref().map_or(f64::INFINITY, |it| 0.95e9 / it.length);
         let was_probe = self.learn(cost, Some(sent), ended, now);

@@ -193,11 +193,11 @@ impl Turn {
 
     #[inline]
     fn record_up_to(self, end: usize, guards: &mut impl Guards, ended: Ended, now: Nanos) -> bool {
-        let quotas = guards.quotas().filter(|_| !self.is_pace).copied().unwrap_or_default();
+        let quotas = guards.quotas().filter(|_| !self.is_pace).copied();
         let mut was_probe = false;
         for index in (if self.is_pace { PACE } else { 0 })..end {
             with_limit(guards, (index, now), |limit, line, cost| {
-                was_probe |= limit.record(line, (cost, self.sent), (ended, &quotas), now);
+                was_probe |= limit.record(line, (cost, self.sent), (ended, quotas.as_ref()), now);
             });
         }
         was_probe

@@ -32,7 +32,7 @@ pub struct Settings {
     timeout_multiplier: f64,
     pub(crate) max_retry_after: Nanos,
     seed: Option<u64>,
-    polls: bool,
+    pub(crate) polls: bool,
 }
 
 impl Settings {
@@ -165,6 +165,7 @@ impl Settings {
     }
 
     /// How long `attempt`, which counts from 1, may run if no deadline comes first.
+    #[inline]
     pub(crate) fn attempt_timeout(&self, attempt: u32) -> Option<Nanos> {
         let first = self.attempt_timeout?;
         Some(scale(first, power(self.timeout_multiplier, attempt.saturating_sub(1))))

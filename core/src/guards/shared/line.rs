@@ -1,5 +1,6 @@
 //! A guard's state and its line, under one lock.
 
+use core::mem::{ManuallyDrop, take};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::task::Waker;
 use std::collections::BTreeMap;
@@ -17,12 +18,22 @@ pub(super) struct Lined<S> {
 
 /// What is left to do once the lock is released: a waker may run any code, also as it is dropped.
 #[derive(Default)]
-pub(super) struct Wakeups(Vec<(Waker, bool)>);
+pub(super) struct Wakeups(ManuallyDrop<Vec<(Waker, bool)>>);
 
 impl Drop for Wakeups {
     #[inline]
     fn drop(&mut self) {
-        for (waker, is_woken) in self.0.drain(..) {
+        // Most are never used, and then cost this one test.
+        if self.0.capacity() > 0 {
+            self.wake();
+        }
+    }
+}
+
+impl Wakeups {
+    #[inline(never)]
+    fn wake(&mut self) {
+        for (waker, is_woken) in take(&mut *self.0) {
             if is_woken {
                 waker.wake();
             }
@@ -48,7 +59,7 @@ impl<S> Lined<S> {
 
     /// Those that are woken take their places again.
     pub(super) fn dismiss(&mut self, are_woken: bool, wakeups: &mut Wakeups) {
-        let wakers = core::mem::take(&mut self.waiters).into_values();
+        let wakers = take(&mut self.waiters).into_values();
         wakeups.0.extend(wakers.map(|waker| (waker, are_woken)));
     }
 }
@@ -64,10 +75,12 @@ impl Line for Wakers<'_> {
         NUMBERS.fetch_add(1, Relaxed) as u64
     }
 
+    #[inline]
     fn waiting(&self) -> usize {
         self.waiters.len()
     }
 
+    #[inline]
     fn front(&self) -> Option<Ticket> {
         self.waiters.keys().next().copied()
     }

@@ -85,6 +85,7 @@ impl Guards for SharedGuards<'_> {
         self.bulkhead.is_some()
     }
 
+    #[inline(never)]
     fn budget<R>(
         &mut self,
         now: Duration,
@@ -135,6 +136,7 @@ impl Guards for SharedGuards<'_> {
         self.quotas
     }
 
+    #[inline(never)]
     fn pace<R>(
         &mut self,
         create: bool,
