@@ -190,3 +190,18 @@ fn other_task_that_a_blocking_attempt_happens_to_run_is_not_inside_it() {
     assert_eq!(outer.retry(wait).call().unwrap_err().attempts(), 2);
     assert_eq!(runtime.block_on(neighbour).unwrap().unwrap_err().attempts(), 4);
 }
+
+#[test]
+fn async_attempt_is_cut_at_the_deadline_of_a_blocking_attempt_around_it() {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_time().start_paused(true).build().unwrap();
+    let (outer, inner) =
+        (Policy::builder().deadline(ms(60_000)).build().unwrap(), Policy::default());
+    let slow = || sleep(ms(600_000)).map(Ok::<_, io::Error>);
+    let both = || {
+        let awaited = runtime.block_on(inner.retry(slow));
+        let lent = runtime.block_on(inner.retry_mut(&mut (), async |_| slow().await).run());
+        Ok::<_, ()>([awaited, lent].map(|it| it.map_err(|gave_up| gave_up.reason())))
+    };
+    assert_eq!(outer.retry(both).call().unwrap(), [Err(Reason::Deadline); 2]);
+}

@@ -35,7 +35,7 @@ where
         let this = self.as_mut().project();
         let mut attempt = this.attempts.seat(0);
         let is_plain =
-            |setup: &&mut Setup<'_, S, H, U>| attempt.is_some() || setup.starts_plainly();
+            |setup: &&mut Setup<'_, S, H, U>| attempt.is_some() || setup.awaits_plainly();
         let Some(setup) = this.setup.as_mut().filter(is_plain) else {
             return self.drive(None, cx);
         };
@@ -52,7 +52,7 @@ where
             };
         };
         match setup.check(returned) {
-            Ok(value) if !setup.policy.wants_success(Keys::default()) => {
+            Ok(value) if !setup.policy.wants_success(Keys::NONE) => {
                 *this.setup = None;
                 Poll::Ready(Ok(value))
             }
@@ -97,11 +97,12 @@ where
     /// Runs the operation of [`Policy::retry_mut`](crate::Policy::retry_mut). Its future has no
     /// name in stable Rust, so `.await` alone cannot.
     pub async fn run(self) -> Result<T, GaveUp<E, U::Pending>> {
-        let (Lending(state, operation), Setup { policy, timer, hooks, goal, .. }) =
-            self.into_parts();
+        let (Lending(state, operation), setup) = self.into_parts();
+        let is_plain = setup.awaits_plainly();
+        let Setup { policy, timer, hooks, goal, .. } = setup;
         policy.refuse_hedge("`retry_mut` lends its state to one attempt at a time");
         let (mut work, mut first) = (Function::new(hooks, goal), None);
-        if policy.is_plain {
+        if is_plain {
             match plainly(policy, pin!(Some(operation.clone()(state))), &mut work).await {
                 Continue(seen) => first = Some(seen),
                 Break(verdict) => return verdict,
@@ -129,9 +130,12 @@ pub(crate) async fn drive<W: Work, A: Future<Output = W::Returned>>(
     mut send: impl FnMut(&mut W, Attempt) -> A,
 ) -> W::Output {
     let mut first = None;
-    if policy.is_plain && work.may_start_plainly() && !super::nested::has_limit() {
+    if policy.is_plain && !super::nested::has_limit() {
+        let unanswered = Unanswered(policy, work.describe());
         let attempt = pin!(Some(send(&mut work, Attempt::FIRST)));
-        match plainly(policy, attempt, &mut work).await {
+        let ended = plainly(policy, attempt, &mut work).await;
+        core::mem::forget(unanswered);
+        match ended {
             Continue(seen) => first = Some(seen),
             Break(output) => return output,
         }
@@ -141,6 +145,17 @@ pub(crate) async fn drive<W: Work, A: Future<Output = W::Returned>>(
     let mut won = first.and_then(|(marks, it)| driver.as_mut().adopt(marks, Some(it)));
     let mut attempts = pin!(Seats::empty());
     poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, won.take(), cx)).await
+}
+
+/// A request that is dropped in flight may have been applied, which only a call can report.
+#[cfg(feature = "_http")]
+struct Unanswered<'p>(&'p Policy, crate::machine::Start);
+
+#[cfg(feature = "_http")]
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        super::run::cancel(self.0, super::timer::Runtime, self.1);
+    }
 }
 
 /// Makes a first attempt without a call. That ends the call, or else the driver adopts it.
@@ -155,7 +170,9 @@ async fn plainly<W: Work>(
     let ended = |cx: &mut Context<'_>| marks.watch(None, || poll_and_drop(attempt.as_mut(), cx));
     let returned = poll_fn(ended).await;
     match work.accept(1, Some(returned)) {
-        Ok(value) if !policy.wants_success(work.keys()) => Break(work.succeed(value)),
+        Ok(value) if !policy.wants_success(work.keys().unwrap_or(Keys::NONE)) => {
+            Break(work.succeed(value))
+        }
         accepted => Continue((marks, accepted)),
     }
 }

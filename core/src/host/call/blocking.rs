@@ -33,7 +33,7 @@ where
         setup.policy.count(Count::Calls, 1);
         let watch = Watch::start();
         match setup.check(operation(Attempt::FIRST)) {
-            Ok(value) if !setup.policy.wants_success(Keys::default()) => Ok(value),
+            Ok(value) if !setup.policy.wants_success(Keys::NONE) => Ok(value),
             checked => drive(operation, setup, Some((watch, checked))),
         }
     }
@@ -52,10 +52,12 @@ fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
         let accepted = run.work.judge(1, Some(checked));
         run.land(1, accepted, Marks::since(watch), &mut won)
     });
-    #[cfg(feature = "std")]
-    let mut bell = None;
     loop {
-        input = match run.advance(input) {
+        let action = run.advance(input);
+        #[cfg(feature = "std")]
+        let action =
+            if let Action::Park(_) = action { super::parking::park(&mut run) } else { action };
+        input = match action {
             Action::Send { attempt: number, timeout, .. } => {
                 run.work.forget(false);
                 let (mut marks, limit) = (Marks::NONE, run.limit(timeout, false));
@@ -67,8 +69,6 @@ fn drive<T, E: 'static, S: Timer<Sleep = ()>, H: Hooks<T, E>, U: Goal<T>>(
                 run.sleep(delay);
                 Input::Timer
             }
-            #[cfg(feature = "std")]
-            Action::Park(longest) => super::parking::park(&mut run, &mut bell, longest),
             Action::Finish(ending) => return run.finish(ending, won),
             _ => Input::Next,
         };

@@ -51,10 +51,11 @@ struct Flight {
     number: u32,
     limit: Option<Limit>,
     marks: Marks,
+    was_polled: bool,
 }
 
 impl Flight {
-    const EMPTY: Self = Self { number: 0, limit: None, marks: Marks::NONE };
+    const EMPTY: Self = Self { number: 0, limit: None, marks: Marks::NONE, was_polled: false };
 }
 
 /// What the driver has yet to do about the last action.
@@ -105,7 +106,7 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
         *this.duty = Duty::Feed(match accepted {
             Some(accepted) => this.run.land(1, accepted, marks, &mut won),
             None => {
-                this.flights[0] = Flight { number: 1, limit: None, marks };
+                this.flights[0] = Flight { number: 1, marks, ..Flight::EMPTY };
                 Input::Next
             }
         });
@@ -259,18 +260,22 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
         let mut this = self.project();
         for seat in 0..*this.seats_used {
             let (flight, mut timer) = (&mut this.flights[seat], this.timers.as_mut().seat(seat));
-            let is_late = has_fired(timer.as_mut(), cx);
             if flight.number == 0 {
-                if is_late {
+                if has_fired(timer.as_mut(), cx) {
                     timer.set(None);
                     return Poll::Ready(Input::Timer);
                 }
                 continue;
             }
+            // An attempt that ends at once spares the runtime its timer.
+            let is_new = !replace(&mut flight.was_polled, true);
+            let is_late = !is_new && has_fired(timer.as_mut(), cx);
             let mut attempt = attempts.as_mut().seat(seat);
             let ended = flight.marks.watch(flight.limit, || {
                 match poll_and_drop(attempt.as_mut(), cx) {
-                    Poll::Pending if is_late => attempt.set(None),
+                    Poll::Pending if is_late || (is_new && has_fired(timer, cx)) => {
+                        attempt.set(None)
+                    }
                     polled => return polled.map(Some),
                 }
                 Poll::Ready(None)
@@ -288,8 +293,8 @@ impl<'p, S: Timer<Sleep: Future>, W: Work> Driver<'p, S, W> {
     }
 }
 
-/// Ask before polling what it limits: tokio's timers stay pending once that has used up the task's
-/// turn.
+/// Ask before polling again what it limits: tokio's timers stay pending once that has used up the
+/// task's turn.
 #[inline]
 fn has_fired(timer: Pin<&mut Option<impl Future>>, cx: &mut Context<'_>) -> bool {
     timer.as_pin_mut().is_some_and(|timer| timer.poll(cx).is_ready())

@@ -36,6 +36,12 @@ impl<S, H, U> Setup<'_, S, H, U> {
         self.policy.is_plain && !(self.sees_attempt && nested::has_limit())
     }
 
+    /// An async attempt can be cut short, so it must keep a limit that a blocking one cannot.
+    #[inline]
+    pub fn awaits_plainly(&self) -> bool {
+        self.starts_plainly() && !nested::has_unenforced_limit()
+    }
+
     #[inline]
     pub fn check<T, E>(&mut self, returned: Result<T, E>) -> Checked<T, E, U>
     where
@@ -67,11 +73,11 @@ impl<T, E: 'static, H: Hooks<T, E>, U: Goal<T>> Function<T, E, H, U> {
     /// Like [`Work::accept`], for a value that the goal has already seen.
     #[inline]
     pub fn judge(&mut self, attempt: u32, checked: Option<Checked<T, E, U>>) -> Result<T, Failure> {
-        let last = match checked {
-            Some(Ok(value)) => return Ok(value),
-            Some(Err(last)) => Some(last),
-            None => None,
-        };
+        checked.map_or(Err(None), |it| it.map_err(Some)).map_err(|last| self.fail(attempt, last))
+    }
+
+    /// `last` is `None` if the attempt's time ran out.
+    fn fail(&mut self, attempt: u32, last: Option<Last<E, U::Pending>>) -> Failure {
         let mut facts = Facts::new();
         match &last {
             Some(Last::Error(error)) => {
@@ -87,7 +93,7 @@ impl<T, E: 'static, H: Hooks<T, E>, U: Goal<T>> Function<T, E, H, U> {
         }
         self.timed_out = last.is_none();
         self.last = last.or(self.last.take());
-        Err(failure)
+        failure
     }
 
     #[inline]

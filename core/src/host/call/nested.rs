@@ -7,6 +7,7 @@ use core::cell::{Cell, RefCell};
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
+use std::boxed::Box;
 use std::sync::Arc;
 use std::vec::Vec;
 
@@ -17,7 +18,7 @@ use crate::machine::{Report, Tie};
 std::thread_local! {
     static LIMIT: Cell<Option<Limit>> = const { Cell::new(None) };
     static MARKS_LEFT: Cell<u64> = const { Cell::new(0) };
-    static MARKS: RefCell<Marks> = const { RefCell::new(Marks::NONE) };
+    static MARKS: RefCell<List> = const { RefCell::new(List(Vec::new())) };
 }
 
 /// An attempt that runs an executor also runs other tasks, which are not inside it.
@@ -60,6 +61,17 @@ pub(super) fn limit(timer: &impl Timer) -> Option<Limit> {
 #[inline]
 pub(super) fn has_limit() -> bool {
     LIMIT.get().is_some()
+}
+
+/// Whether the attempt that is running has a limit at which nothing drops it.
+#[inline]
+pub(super) fn has_unenforced_limit() -> bool {
+    #[cold]
+    fn is_unenforced() -> bool {
+        LIMIT.get().is_some_and(|limit| !limit.is_enforced)
+    }
+
+    has_limit() && is_unenforced()
 }
 
 struct Mark {
@@ -112,12 +124,14 @@ impl Drop for Claim {
     }
 }
 
-/// The marks of one attempt, or of the thread, oldest first.
-pub(super) struct Marks(Vec<Arc<Mark>>);
+/// The marks of one attempt. Most have none, which the box makes cheap to move and to drop.
+pub(super) struct Marks(Option<Box<List>>);
 
-impl Marks {
-    pub const NONE: Self = Self(Vec::new());
+/// Those of an attempt or of the thread, oldest first.
+#[derive(Default)]
+struct List(Vec<Arc<Mark>>);
 
+impl List {
     fn push(&mut self, mark: Arc<Mark>) {
         // Outside any attempt nobody takes them. Of those that can no longer change, the newest of
         // each sort speaks for the rest.
@@ -136,6 +150,18 @@ impl Marks {
         self.0.push(mark);
     }
 
+    #[cold]
+    fn close(mut self, is_idempotent: bool, mut note: impl FnMut(Report, Tie)) {
+        self.0.iter().for_each(|mark| note(mark.report, mark.tie()));
+        if is_idempotent {
+            self.0.clear();
+        }
+    }
+}
+
+impl Marks {
+    pub const NONE: Self = Self(None);
+
     /// Runs a piece of an attempt under its `limit`, and takes the marks that it left.
     #[inline]
     pub fn watch<R>(&mut self, limit: Option<Limit>, piece: impl FnOnce() -> R) -> R {
@@ -151,43 +177,44 @@ impl Marks {
         let _outer = limit.map(|limit| Restore(LIMIT.replace(Some(limit))));
         let watch = Watch::start();
         let returned = piece();
-        self.take_since(watch);
+        if watch.saw_mark() {
+            self.take_since(watch);
+        }
         returned
     }
 
     #[inline]
     pub fn since(watch: Watch) -> Self {
         let mut marks = Self::NONE;
-        marks.take_since(watch);
+        if watch.saw_mark() {
+            marks.take_since(watch);
+        }
         marks
     }
 
-    #[inline]
+    #[cold]
     fn take_since(&mut self, watch: Watch) {
-        if watch.saw_mark() {
-            let _ = MARKS.try_with(|marks| {
-                let all = &mut marks.borrow_mut().0;
-                let first = all.partition_point(|mark| mark.number < watch.0);
-                all.drain(first..)
-                    .filter(|mark| mark.task == Task::current())
-                    .for_each(|mark| self.push(mark));
-            });
-        }
+        let _ = MARKS.try_with(|marks| {
+            let all = &mut marks.borrow_mut().0;
+            let first = all.partition_point(|mark| mark.number < watch.0);
+            all.drain(first..)
+                .filter(|mark| mark.task == Task::current())
+                .for_each(|mark| self.0.get_or_insert_default().push(mark));
+        });
     }
 
     /// Tells `note` of each mark, once the attempt has ended.
     #[inline]
-    pub fn close(mut self, is_idempotent: bool, mut note: impl FnMut(Report, Tie)) {
-        self.0.iter().for_each(|mark| note(mark.report, mark.tie()));
-        if is_idempotent {
-            self.0.clear();
+    pub fn close(self, is_idempotent: bool, note: impl FnMut(Report, Tie)) {
+        if let Some(list) = self.0 {
+            list.close(is_idempotent, note);
         }
     }
 }
 
 /// An effect concerns every attempt around it, however the nearest one ends.
-impl Drop for Marks {
-    #[inline]
+impl Drop for List {
+    #[inline(never)]
     fn drop(&mut self) {
         if self.0.iter().any(|mark| mark.report.reason == Reason::NotIdempotent) {
             drop(Claim::new(Some(Report::MAY_BE_APPLIED)));

@@ -3,13 +3,13 @@
 use core::task::Waker;
 use core::time::Duration;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::task::Wake;
 
 use super::Timer;
 use super::run::Run;
 use super::work::Work;
-use crate::machine::Input;
+use crate::machine::{Action, Input};
 
 /// This thread may be the one that runs the calls ahead of it, which the line then passes over.
 const LONGEST_PARK: Duration = Duration::from_secs(1);
@@ -24,21 +24,21 @@ impl Wake for Ring {
     }
 }
 
-/// Waits until the line rings `bell`, or for `longest`. The first time, it only hangs the bell.
-pub(super) fn park<S: Timer<Sleep = ()>>(
-    run: &mut Run<'_, S, impl Work>,
-    bell: &mut Option<Receiver<()>>,
-    longest: Option<Duration>,
-) -> Input {
-    let longest = longest.unwrap_or(Duration::MAX);
-    match bell {
-        None => {
-            let (ring, heard) = sync_channel(1);
-            *bell = Some(heard);
-            return run.woken(&Waker::from(Arc::new(Ring(ring))));
+/// Waits until the call has left the line, and gives its next action.
+#[cold]
+pub(super) fn park<S: Timer<Sleep = ()>>(run: &mut Run<'_, S, impl Work>) -> Action {
+    let (ring, bell) = sync_channel(1);
+    let mut input = run.woken(&Waker::from(Arc::new(Ring(ring))));
+    loop {
+        let longest = match run.advance(input) {
+            Action::Park(longest) => longest.unwrap_or(Duration::MAX),
+            action => return action,
+        };
+        if run.is_on_system_clock() {
+            _ = bell.recv_timeout(longest.min(LONGEST_PARK));
+        } else {
+            run.sleep(longest.min(SLICE));
         }
-        Some(bell) if run.is_on_system_clock() => _ = bell.recv_timeout(longest.min(LONGEST_PARK)),
-        Some(_) => run.sleep(longest.min(SLICE)),
+        input = Input::Woken;
     }
-    Input::Woken
 }

@@ -7,9 +7,9 @@ use super::nested::{self, Limit, Marks};
 use super::work::Work;
 use super::{Event, RetryInfo, Timer};
 use crate::host::observe::log;
-use crate::host::settings::{Costs, Keys};
+use crate::host::settings::{Adjustment, Costs, Keys};
 use crate::http::Quotas;
-use crate::machine::{self, Action, Call, Count, Ending, Host, Input, Settings};
+use crate::machine::{self, Action, Call, Count, Ending, Host, Input};
 use crate::{Policy, Reason};
 
 /// Dropping it cancels the call.
@@ -25,7 +25,7 @@ pub(crate) struct Run<'p, S: Timer, W> {
 struct Machine<'p, S: Timer> {
     call: Call,
     platform: Platform<'p, S>,
-    settings: Settings,
+    adjustment: Option<Adjustment>,
     costs: Costs,
     /// Set once it has had to wait in a line.
     waker: Option<Waker>,
@@ -65,13 +65,24 @@ impl<S: Timer> Machine<'_, S> {
     #[inline]
     fn step(&mut self, input: Input, quotas: Option<&Quotas>) -> Action {
         self.platform.read = None;
+        let (policy, adjusted) = (self.platform.policy, &mut None);
+        let settings = match self.adjustment {
+            Some(adjustment) => adjusted.insert(policy.adjusted(adjustment)),
+            None => policy.settings(),
+        };
         // Compiled for no guards, a step is a quarter shorter.
-        if !self.platform.policy.has_guard() {
-            return self.call.step(input, &self.settings, &mut (), &mut self.platform);
+        if !policy.has_guard() {
+            return self.call.step(input, settings, &mut (), &mut self.platform);
         }
-        let Platform { policy, keys, .. } = self.platform;
-        let mut guards = policy.guards(&keys, &self.costs, quotas, self.waker.as_ref());
-        self.call.step(input, &self.settings, &mut guards, &mut self.platform)
+        let mut guards =
+            policy.guards(&self.platform.keys, &self.costs, quotas, self.waker.as_ref());
+        self.call.step(input, settings, &mut guards, &mut self.platform)
+    }
+
+    #[cold]
+    fn cancel(&mut self) {
+        let _ = self.step(Input::Cancel, None);
+        nested::Claim::new(self.call.report()).pass_on();
     }
 }
 
@@ -79,19 +90,33 @@ impl<S: Timer> Drop for Machine<'_, S> {
     #[inline]
     fn drop(&mut self) {
         if !self.call.has_ended() {
-            let _ = self.step(Input::Cancel, None);
-            nested::Claim::new(self.call.report()).pass_on();
+            self.cancel();
         }
     }
+}
+
+/// Cancels a first attempt that was made without a call.
+#[cfg(feature = "_http")]
+#[cold]
+pub(super) fn cancel(policy: &Policy, timer: impl Timer, start: machine::Start) {
+    let platform = Platform { policy, timer, keys: Keys::NONE, read: None };
+    drop(Machine {
+        call: Call::new(start),
+        platform,
+        adjustment: None,
+        costs: Costs::new(),
+        waker: None,
+    });
 }
 
 impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     #[inline(always)]
     pub fn new(policy: &'p Policy, timer: S, work: W) -> Self {
-        let (settings, start) = (policy.settings_in_force(work.polls()), work.describe());
-        let platform = Platform { policy, timer, keys: work.keys(), read: None };
+        let (adjustment, start) = (policy.adjustment(work.polls()), work.describe());
+        let platform =
+            Platform { policy, timer, keys: work.keys().unwrap_or(Keys::NONE), read: None };
         let costs = policy.costs(work.cost());
-        let machine = Machine { call: Call::new(start), platform, settings, costs, waker: None };
+        let machine = Machine { call: Call::new(start), platform, adjustment, costs, waker: None };
         Self { machine, work, is_idempotent: start.idempotent, outer: None }
     }
 
@@ -149,8 +174,9 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     #[inline]
     pub(super) fn limit(&mut self, timeout: Option<Duration>, is_enforced: bool) -> Option<Limit> {
         let is_cut_outside = self.outer.is_some_and(|limit| limit.is_enforced);
-        let timeout =
-            timeout.filter(|_| !is_cut_outside || self.machine.settings.has_time_limit())?;
+        let timeout = timeout.filter(|_| {
+            !is_cut_outside || self.machine.platform.policy.settings().has_time_limit()
+        })?;
         let platform = &mut self.machine.platform;
         Some(Limit::new(platform.now() + timeout, &platform.timer, is_enforced))
     }
@@ -180,7 +206,7 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
     }
 
     /// The input that ends an attempt. A success leaves its value in `won`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn land(
         &mut self,
         attempt: u32,
@@ -188,7 +214,9 @@ impl<'p, S: Timer, W: Work> Run<'p, S, W> {
         marks: Marks,
         won: &mut Option<W::Value>,
     ) -> Input {
-        self.machine.platform.keys = self.work.keys();
+        if let Some(keys) = self.work.keys() {
+            self.machine.platform.keys = keys;
+        }
         match accepted {
             Ok(value) => {
                 *won = Some(value);

@@ -24,6 +24,10 @@ pub(super) fn has_limit() -> bool {
     false
 }
 
+pub(super) fn has_unenforced_limit() -> bool {
+    false
+}
+
 pub(crate) struct Claim;
 
 impl Claim {

@@ -20,12 +20,6 @@ pub(crate) trait Work {
 
     fn describe(&self) -> Start;
 
-    /// Whether a first attempt that is dropped has nothing to report, and so needs no call.
-    #[cfg(feature = "_http")]
-    fn may_start_plainly(&self) -> bool {
-        true
-    }
-
     /// Whether an attempt may fail only because it is not done yet.
     fn polls(&self) -> bool {
         false
@@ -41,8 +35,8 @@ pub(crate) trait Work {
         false
     }
 
-    fn keys(&self) -> Keys {
-        Keys::default()
+    fn keys(&self) -> Option<Keys> {
+        None
     }
 
     /// What an attempt takes from a weighted rate limit.

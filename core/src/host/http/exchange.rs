@@ -82,6 +82,7 @@ impl<C: Client> Exchange<'_, C> {
         self.keys.get_or_insert_with(|| self.retry.keys(self.client));
     }
 
+    #[inline(never)]
     fn judge(&mut self, attempt: u32, returned: Option<Result<C::Response, C::Error>>) -> Failure {
         let redirected = match &returned {
             Some(Ok(response)) => self.client.was_redirected(response),
@@ -153,12 +154,8 @@ impl<C: Client> Work for Exchange<'_, C> {
         self.retry.transfer.as_ref().is_some_and(|transfer| transfer.progressed())
     }
 
-    fn may_start_plainly(&self) -> bool {
-        self.retry.is_safe(self.request)
-    }
-
-    fn keys(&self) -> Keys {
-        self.keys.unwrap_or(Keys { are_unknown: true, ..Keys::default() })
+    fn keys(&self) -> Option<Keys> {
+        self.keys.or(Some(Keys { are_unknown: true, ..Keys::NONE }))
     }
 
     fn cost(&self) -> Option<u32> {
@@ -271,8 +268,9 @@ fn wall_clock() -> Duration {
 }
 
 /// A request has few headers, and `get` would check and hash the name first.
+#[inline]
 fn find<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h HeaderValue> {
-    headers.iter().find_map(|(known, value)| (known.as_str() == name).then_some(value))
+    headers.get(headers.keys().find(|known| known.as_str() == name)?)
 }
 
 fn joined(headers: &HeaderMap, name: &str) -> Option<Vec<u8>> {

@@ -14,6 +14,6 @@ pub mod testing;
 pub use builder::PolicyBuilder;
 #[cfg(feature = "std")]
 pub use lazy::LazyPolicy;
-pub(super) use policy::Keys;
 pub use policy::Policy;
+pub(super) use policy::{Adjustment, Keys};
 pub(super) use shared::Costs;

@@ -26,8 +26,15 @@ pub struct Policy {
     pub(crate) counters: std::sync::Arc<stats::Counters>,
 }
 
+/// How a call departs from its policy's settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Adjustment {
+    polls: bool,
+    cap: Option<u32>,
+}
+
 /// Which part of each guard a call uses, where a guard has one for each origin.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "std"), expect(dead_code))]
 pub(crate) struct Keys {
     pub budget: Option<u64>,
@@ -36,6 +43,11 @@ pub(crate) struct Keys {
     pub hedge: u64,
     /// They are not worked out yet, so the budget is left alone.
     pub are_unknown: bool,
+}
+
+impl Keys {
+    pub const NONE: Self =
+        Self { budget: None, credential: 0, breaker: None, hedge: 0, are_unknown: false };
 }
 
 impl Policy {
@@ -65,14 +77,20 @@ impl Policy {
         &self.settings
     }
 
+    /// What a call changes of the settings, if anything.
     #[inline]
-    pub(crate) fn settings_in_force(&self, polls: bool) -> Settings {
-        let settings = self.settings.polling(polls);
+    pub(crate) fn adjustment(&self, polls: bool) -> Option<Adjustment> {
         #[cfg(feature = "std")]
-        if let Some(most) = super::testing::cap() {
-            return settings.capped(most);
-        }
-        settings
+        let cap = super::testing::cap();
+        #[cfg(not(feature = "std"))]
+        let cap = None;
+        (polls != self.settings.polls || cap.is_some()).then_some(Adjustment { polls, cap })
+    }
+
+    #[cold]
+    pub(crate) fn adjusted(&self, Adjustment { polls, cap }: Adjustment) -> Settings {
+        let settings = self.settings.polling(polls);
+        cap.map_or(settings, |most| settings.capped(most))
     }
 
     /// The delays that a call with this seed would sleep, within the limits of

@@ -31,6 +31,24 @@ async fn post_that_is_cut_or_timed_out_is_sent_once() {
 }
 
 #[tokio::test]
+async fn post_that_its_caller_drops_in_flight_is_sent_once() {
+    let (script, client) = (serve(json!([{ "fault": "hang" }])), client(isolated()));
+    let post = || async {
+        let arrived = async {
+            while arrivals(&script) == 0 {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        tokio::select! {
+            _ = client.post(&script.url).send() => Ok(()),
+            () = arrived => Err("gave up waiting"),
+        }
+    };
+    let gave_up = quick().build().unwrap().retry(post).await.unwrap_err();
+    assert_eq!((gave_up.reason(), arrivals(&script)), (Reason::NotIdempotent, 1));
+}
+
+#[tokio::test]
 async fn get_that_outlasts_the_outer_attempt_is_repeated() {
     let (script, client) = (serve(json!([{ "fault": "hang" }, {}])), client(isolated()));
     assert_eq!(impatient().retry(|| client.get(&script.url).send()).await.unwrap().status(), 200);
