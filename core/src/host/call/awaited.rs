@@ -129,22 +129,28 @@ pub(crate) async fn drive<W: Work, A: Future<Output = W::Returned>>(
     mut work: W,
     mut send: impl FnMut(&mut W, Attempt) -> A,
 ) -> W::Output {
-    let mut first = None;
-    if policy.is_plain && !super::nested::has_limit() {
-        let unanswered = Unanswered(policy, work.describe());
-        let attempt = pin!(Some(send(&mut work, Attempt::FIRST)));
-        let ended = plainly(policy, attempt, &mut work).await;
-        core::mem::forget(unanswered);
-        match ended {
-            Continue(seen) => first = Some(seen),
-            Break(output) => return output,
-        }
-    }
-    // Boxed, or every call would be as large, and as slow to move.
-    let mut driver = std::boxed::Box::pin(Driver::new(policy, super::timer::Runtime, work));
-    let mut won = first.and_then(|(marks, it)| driver.as_mut().adopt(marks, Some(it)));
-    let mut attempts = pin!(Seats::empty());
-    poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, won.take(), cx)).await
+    let rest = {
+        let first = if policy.is_plain && !super::nested::has_limit() {
+            let unanswered = Unanswered(policy, work.describe());
+            let attempt = pin!(Some(send(&mut work, Attempt::FIRST)));
+            let ended = plainly(policy, attempt, &mut work).await;
+            core::mem::forget(unanswered);
+            match ended {
+                Continue(seen) => Some(seen),
+                Break(output) => return output,
+            }
+        } else {
+            None
+        };
+        // Boxed, or every call would be as large, and as slow to allocate and to move.
+        std::boxed::Box::pin(async move {
+            let mut driver = pin!(Driver::new(policy, super::timer::Runtime, work));
+            let mut won = first.and_then(|(marks, it)| driver.as_mut().adopt(marks, Some(it)));
+            let mut attempts = pin!(Seats::empty());
+            poll_fn(|cx| driver.as_mut().poll(attempts.as_mut(), &mut send, won.take(), cx)).await
+        })
+    };
+    rest.await
 }
 
 /// A request that is dropped in flight may have been applied, which only a call can report.
