@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import functools
 import hashlib
 import json
@@ -23,7 +24,7 @@ import relance.httpx
 import relance.httpx2
 import relance.requests
 from helpers import eventually, python
-from relance import Budget, Bulkhead, DownloadError, Hedge, Policy, retry_info
+from relance import Budget, Bulkhead, DownloadError, Hedge, Policy, retry, retry_info
 
 CUT = {"cut_after": 600_000}
 STALL = {**CUT, "fault": "stall"}
@@ -196,6 +197,39 @@ def test_only_the_right_digest_replaces_the_file_also_after_starting_over(server
     changing = serve(server, 2_000_000, CUT, {"version": 1})
     client().file(changing.url, str(path), sha256=f" {sha256.upper()}\n")
     assert path.read_bytes() == right
+
+
+@pytest.mark.parametrize("fault", ["digest", "changed", "encoding", "status", "disk"])
+def test_a_fault_that_no_attempt_mends_is_a_give_up_also_for_an_outer_retry(
+    server, client, path, fault
+):
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    steps, options = {
+        "digest": ([200], {"sha256": "0" * 64}),
+        "changed": ([CUT, {"version": 1}], None),
+        "encoding": ([{"headers": {"content-encoding": "br"}}], {}),
+        "status": ([204], {}),
+        "disk": ([200], {"on_progress": fill_the_disk}),
+    }[fault]
+    script = server.script(*steps) if fault == "encoding" else serve(server, 2_000_000, *steps)
+    events = []
+    ours = client(on_give_up=events.append)
+
+    @retry(delay=0.001)
+    def load():
+        if options is None:
+            return ours.stream(script.url, {}, [])
+        return ours.file(script.url, path, **options)
+
+    with pytest.raises((DownloadError, OSError)) as raised:
+        load()
+    assert getattr(raised.value, "problem", "disk") == fault
+    assert [(it.reason, it.error) for it in events] == [("permanent", raised.value)]
+    assert ours.make.keywords["retry"].stats().give_ups["permanent"] == 1
+    assert len(script.requests()) == len(steps)
+    assert_untouched(path)
 
 
 def test_bad_arguments_are_refused_before_any_request(server, client, path):

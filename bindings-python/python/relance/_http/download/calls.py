@@ -14,10 +14,19 @@ from ..transfer.body import Chunks
 from .file import File, refusal
 
 
+def _refused(status: int) -> DownloadError:
+    return refusal("status", f"status {status}", status)
+
+
 class _Transferring:
     error: Any
     result: Any
+    transfer: Any
+    fail: Any
     raise_error: Any
+    is_async: bool
+    #: Checks a file that is whole, and moves it into place.
+    finish: Any
 
     def may_send_twice(self) -> bool:
         return False
@@ -25,7 +34,39 @@ class _Transferring:
     def buffers(self) -> bool:
         return False
 
+    def examine(self, is_late: bool = False) -> Any:
+        if self.error is self.transfer.last:
+            return self.fail(self.error, "permanent", False)
+        base: Any = super()
+        return base.examine(is_late)
+
     def check(self) -> Any:
+        if self.finish is not None and self.transfer.is_whole:
+            if self.is_async:
+                return self._finish_async()
+            with self._ending():
+                self.finish()
+        return self._judge()
+
+    async def _finish_async(self) -> Any:
+        with self._ending():
+            await self.finish()
+        return self._judge()
+
+    @contextmanager
+    def _ending(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.transfer.last = error
+
+    def _judge(self) -> Any:
+        transfer = self.transfer
+        if isinstance(transfer.last, DownloadError) and transfer.last.problem == "status":
+            transfer.last = _refused(transfer.wire.status(self.result))
+        if transfer.last is not None and transfer.wire.status(self.result) < FIRST_ERROR_STATUS:
+            self.error, self.result = transfer.last, None
+            return self.examine()
         base: Any = super()
         step = base.check()
         self.failed = None  # The client has run its hooks on it, and stored its cookies.
@@ -48,20 +89,15 @@ class Calls:
         self._kind, self._rules = _transferring(kind), rules.current()
         self.transfer, self._send = transfer, send or transfer.send
 
-    def _exchange(self) -> Any:
+    def _exchange(self, finish: Any) -> Any:
         transfer = self.transfer
         exchange = self._kind.of(self._rules, self._send, transfer.read, transfer.request)
-        exchange.transfer = transfer
+        exchange.transfer, exchange.finish = transfer, finish
         return exchange
 
     def _check(self, exchange: Any, response: Any) -> None:
-        status, last = self.transfer.wire.status(response), self.transfer.last
-        if status >= FIRST_ERROR_STATUS:
-            raise refusal("status", f"status {status}", status) from exchange.status_error(response)
-        if isinstance(last, DownloadError) and last.problem == "status":
-            raise refusal("status", f"status {status}", status)
-        if last is not None:
-            raise last
+        if (status := self.transfer.wire.status(response)) >= FIRST_ERROR_STATUS:
+            raise _refused(status) from exchange.status_error(response)
 
 
 @contextmanager
@@ -76,8 +112,8 @@ def _naming_the_problem() -> Iterator[None]:
 
 
 class BlockingCalls(Calls):
-    def _run(self) -> None:
-        exchange = self._exchange()
+    def _run(self, finish: Any = None) -> None:
+        exchange = self._exchange(finish)
         with _naming_the_problem():
             response = exchange.complete("start")
         if response is not self.transfer.response:
@@ -85,10 +121,12 @@ class BlockingCalls(Calls):
         self._check(exchange, response)
 
     def save(self, file: File) -> None:
-        with file:
-            self._run()
+        def finish() -> None:
             file.check()
             file.publish()
+
+        with file:
+            self._run(finish)
 
     def stream(self, unread: Chunks) -> Iterator[bytes]:
         transfer = self.transfer
@@ -106,8 +144,8 @@ class BlockingCalls(Calls):
 
 
 class AsyncCalls(Calls):
-    async def _run(self) -> None:
-        exchange = self._exchange()
+    async def _run(self, finish: Any = None) -> None:
+        exchange = self._exchange(finish)
         with _naming_the_problem():
             response = await exchange.complete("start")
         if response is not self.transfer.response:
@@ -115,13 +153,15 @@ class AsyncCalls(Calls):
         self._check(exchange, response)
 
     async def save(self, file: File) -> None:
-        with file:
-            await self._run()
+        async def finish() -> None:
             trio = loops.trio_of(loops.current_task())
             await (trio.to_thread.run_sync if trio else asyncio.to_thread)(file.check)
             if trio:
                 await trio.lowlevel.checkpoint()  # Its threads hold a cancellation back.
             file.publish()
+
+        with file:
+            await self._run(finish)
 
     async def stream(self, unread: Chunks) -> AsyncIterator[bytes]:
         transfer = self.transfer

@@ -87,7 +87,7 @@ class Transfer:
         return self.begin(first) and self.machine.can_resume()
 
     def note_break(self, error: Exception) -> None:
-        if self.last is not None:
+        if self.last is not None and self.last is not error:
             raise error
         self.broken = error
 
