@@ -70,6 +70,47 @@ def test_async_attempts_are_signed_and_shown_to_the_hooks(server, loop, library,
     assert (sent(script, "x-nonce"), seen) == (["0", "1"], ["request", 503, "request", 200])
 
 
+@libraries
+def test_retry_keeps_the_answer_to_a_challenge(server, library, ours):
+    class Answering(library.Auth):
+        def auth_flow(self, request):
+            if (yield request).status_code == 401:
+                request.headers["authorization"] = "answer"
+                yield request
+
+    async def get_async(url):
+        async with ours.AsyncClient(retry=QUICK, auth=Answering()) as client:
+            await client.get(url)
+
+    with ours.Client(retry=QUICK, auth=Answering()) as client:
+        for call in (client.get, lambda url: asyncio.run(get_async(url))):
+            script = server.script(401, 503, 200)
+            call(script.url)
+            assert sent(script, "authorization") == [None, "answer", "answer"]
+
+
+@libraries
+def test_digest_uses_no_count_twice(server, library, ours):
+    challenge = {"www-authenticate": 'Digest realm="r", nonce="n", qop="auth"'}
+    script = server.script({"status": 401, "headers": challenge}, 503, 200)
+    with ours.Client(retry=QUICK, auth=library.DigestAuth("user", "password")) as client:
+        client.get(script.url)
+    _, first, second = sent(script, "authorization")
+    assert ("nc=00000001" in first, "nc=00000002" in second) == (True, True)
+
+
+def test_post_that_a_hook_has_sent_again_is_not_sent_a_third_time(server):
+    def resend(response, **options):
+        if response.status_code == 429:
+            return response.connection.send(response.request, **options)
+        return None
+
+    script = server.script({"status": 429, "headers": {"retry-after": "0"}}, {"body": "paid"})
+    with relance.requests.Session(retry=QUICK) as session:
+        response = session.post(script.url, data=b"order", hooks={"response": resend})
+    assert (response.text, len(script.requests())) == ("paid", 2)
+
+
 def test_aiohttp_middleware_signs_each_attempt(server):
     script, sign = server.script(503, 200), signer()
 

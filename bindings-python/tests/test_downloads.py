@@ -7,6 +7,7 @@ import functools
 import hashlib
 import json
 import os
+import pickle
 import sys
 import time
 import urllib.request
@@ -239,7 +240,8 @@ def test_bad_arguments_are_refused_before_any_request(server, client, path):
         (path, {"on_progress": 1}, TypeError, "on_progress must be a function"),
         (path, {"sha": "abc"}, TypeError, "sha"),
         (path.parent, {}, ValueError, "regular file"),
-        (path.parent / "missing" / "file", {}, FileNotFoundError, "missing"),
+        (f"{path.parent}/new/", {}, ValueError, "regular file"),
+        (path.parent / "missing" / "file", {}, FileNotFoundError, "missing'$"),
     ]:
         with pytest.raises(kind, match=cause):
             client().file(script.url, to, **options)
@@ -247,10 +249,23 @@ def test_bad_arguments_are_refused_before_any_request(server, client, path):
     assert_untouched(path)
 
 
+def test_a_range_among_the_clients_own_headers_is_kept(server, client, path):
+    def with_range(**options):
+        made = make(**options)
+        made.headers["Range"] = "bytes=100-1000099"
+        return made
+
+    ours = client()
+    make, ours.make = ours.make, with_range
+    ours.file(serve(server, 2_000_000, CUT).url, path)
+    assert path.read_bytes() == fetched(serve(server, 2_000_000).url)[100:1_000_100]
+
+
 def test_a_fallback_makes_no_file_and_the_error_says_why(server, client, path):
     with pytest.raises(DownloadError, match="status 503") as raised:
         client(fallback=lambda _: "spare").file(serve(server, 10, 503).url, path)
-    assert (raised.value.status, retry_info(raised.value).reason) == (503, "attempts")
+    for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert (error.status, retry_info(error).reason) == (503, "attempts")
     assert_untouched(path)
 
 

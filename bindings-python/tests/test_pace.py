@@ -41,7 +41,7 @@ def most_in_a_window(times, window):
         (lambda: RateLimit(10, cost=3), "cost"),
         (lambda: Bulkhead(1, queue=1.5), "queue"),
         (lambda: Policy(rate_limit=100), "rate_limit"),
-        (lambda: Policy(rate_limit=[RateLimit() for _ in range(100)]), "rate.limit"),
+        (lambda: Policy(rate_limit=[RateLimit() for _ in range(100)]), "8.*100"),
         (lambda: Policy(rate_limit=RateLimit(10, cost=lambda: -1)).call(int), "cost.*-1"),
         (lambda: Policy(rate_limit=RateLimit(10, cost=lambda: "3")).call(int), "cost.*'3'"),
     ],

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, Unpack
 
 import aiohttp
+from multidict import CIMultiDict
 
 from ._call import nesting
 from ._call.plan import Plan
@@ -86,6 +87,9 @@ with warnings.catch_warnings():
             """
             send = functools.partial(super()._request, "GET", url)
             file = File(path, sha256, on_progress)
+            options["headers"] = headers = CIMultiDict[str](options.get("headers") or {})
+            if "Range" in self.headers:
+                headers.setdefault("Range", self.headers["Range"])
             await transfers.save(self._rules, send, self._build_url(url), file, options)
 
         async def _request_of_mock(

@@ -59,9 +59,7 @@ pub struct Traits {
 
 fn rate_limits(listed: &Bound<'_, PyAny>) -> PyResult<Vec<relance::RateLimit>> {
     let listed: Option<Vec<Py<RateLimit>>> = listed.extract()?;
-    let limits: Vec<_> = listed.iter().flatten().map(|it| it.get().0.clone()).collect();
-    RateLimitState::count(limits.len()).map_err(|error| contradiction(error, Naming::Snake))?;
-    Ok(limits)
+    Ok(listed.iter().flatten().map(|it| it.get().0.clone()).collect())
 }
 
 fn is_given(option: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -126,6 +124,8 @@ impl Engine {
         traits: Traits,
         counted_with: Option<&Bound<'_, Self>>,
     ) -> PyResult<Self> {
+        let limits = RateLimitState::count(traits.rate_limits.len());
+        limits.map_err(|error| contradiction(error, Naming::Snake))?;
         let mut draft = Settings::DEFAULT.draft();
         let mut store = |setting, value: Option<Value<'_>>| {
             draft.unset(setting);

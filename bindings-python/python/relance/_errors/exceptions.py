@@ -74,4 +74,7 @@ class RateLimited(Exception):
         self.retry_after = retry_after
 
     def __str__(self) -> str:
-        return "the rate limit has no turn for this call in time"
+        return (
+            "the rate limit has no turn for this call: it would come too late, the queue is full,"
+            " or the cost is over the limit"
+        )

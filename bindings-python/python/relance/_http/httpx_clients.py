@@ -35,9 +35,9 @@ class _Retrying(Retrying):
         if any(getattr(getattr(it, "_pool", None), "_retries", 0) for it in transports):
             self._rules.warn_of_retries("HTTPTransport(retries=)")
 
-    def _sending(self, request: Any, auth: Any) -> Any:
+    def _sending(self, request: Any, auth: Any, history: Any) -> Any:
         signs = type(auth) not in (self._library.Auth, self._library.BasicAuth)
-        return SENDING.set((self, auth, copy_of(request) if signs else None))
+        return SENDING.set((self, auth, copy_of(request) if signs else None, history))
 
 
 class Client(_Retrying):
@@ -48,7 +48,7 @@ class Client(_Retrying):
 
     def _send_handling_auth(self, request: Any, auth: Any, *args: Any, **options: Any) -> Any:
         base: Any = super()
-        token = self._sending(request, auth)
+        token = self._sending(request, auth, options.get("history"))
         try:
             return base._send_handling_auth(request, auth, *args, **options)
         finally:
@@ -94,7 +94,7 @@ class AsyncClient(_Retrying):
 
     async def _send_handling_auth(self, request: Any, auth: Any, *args: Any, **options: Any) -> Any:
         base: Any = super()
-        token = self._sending(request, auth)
+        token = self._sending(request, auth, options.get("history"))
         try:
             return await base._send_handling_auth(request, auth, *args, **options)
         finally:

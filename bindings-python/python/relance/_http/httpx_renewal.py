@@ -8,12 +8,24 @@ from .._native import IDEMPOTENCY_KEY
 from . import cookies
 from .httpx_exchange import Async, Blocking, Requests, copy_of
 
-#: The client that is sending, its auth, and the request as it was before that signed it.
-SENDING: ContextVar[tuple[Any, Any, Any]] = ContextVar("relance.sending")
+#: The client that is sending, its auth, the request as it was before that signed it, and the
+#: responses that the auth has answered so far.
+SENDING: ContextVar[tuple[Any, Any, Any, Any]] = ContextVar("relance.sending")
 
 
 def _target(request: Any) -> object:
     return request.method, request.url.copy_with(query=None)
+
+
+def _sending(request: Any) -> tuple[Any, Any, Any]:
+    """The client, its auth, and what that is to sign in the place of `request`, if anything."""
+    client, auth, unsigned, challenges = SENDING.get()
+    # A new flow starts from before the challenge, which only Digest is known to remember.
+    is_answer = challenges and not isinstance(auth, client._library.DigestAuth)
+    # A redirect's hop, or a request that the auth makes for itself, is not ours to sign.
+    if unsigned is None or is_answer or _target(unsigned) != _target(request):
+        return client, auth, None
+    return client, auth, unsigned
 
 
 class _Renewing(Requests):
@@ -43,13 +55,12 @@ class _Renewing(Requests):
 
 class BlockingRenewing(_Renewing, Blocking):
     def renewed(self, request: Any) -> Any:
-        client, auth, unsigned = SENDING.get()
+        client, auth, unsigned = _sending(request)
         for hook, response in self.failed_responses(client):
             with suppress(client._library.HTTPStatusError):
                 hook(response)
         fresh = self.fresh(client, request)
-        # A redirect's hop, or a request that the auth makes for itself, is not ours to sign.
-        if unsigned is not None and _target(unsigned) == _target(request):
+        if unsigned is not None:
             with closing(auth.sync_auth_flow(self.fresh(client, request, unsigned))) as flow:
                 signed = next(flow)
             fresh = signed if _target(signed) == _target(request) else fresh
@@ -60,12 +71,12 @@ class BlockingRenewing(_Renewing, Blocking):
 
 class AsyncRenewing(_Renewing, Async):
     async def renewed(self, request: Any) -> Any:
-        client, auth, unsigned = SENDING.get()
+        client, auth, unsigned = _sending(request)
         for hook, response in self.failed_responses(client):
             with suppress(client._library.HTTPStatusError):
                 await hook(response)
         fresh = self.fresh(client, request)
-        if unsigned is not None and _target(unsigned) == _target(request):
+        if unsigned is not None:
             async with aclosing(
                 auth.async_auth_flow(self.fresh(client, request, unsigned))
             ) as flow:

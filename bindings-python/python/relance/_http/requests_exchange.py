@@ -134,16 +134,21 @@ class Exchange(exchange.BlockingExchange):
         self.request = self.request.copy()
         return self.request.headers
 
-    def take_leave(self, response: Any) -> None:
-        """Does for a failed response what the session does for the last."""
+    def take_leave(self, response: Any) -> Any:
+        """Does for a failed response what the session does for the last.
+
+        Returns the response of a hook that has sent the request again itself.
+        """
+        given = response
         with suppress(requests.HTTPError):
-            dispatch_hook("response", self.request.hooks, response, **self.send.options)
+            given = dispatch_hook("response", self.request.hooks, response, **self.send.options)
         if "set-cookie" in response.headers and hasattr(response.raw, "headers"):
             self._jar = self._jar or self.request.copy()._cookies or RequestsCookieJar()
             self._cookies |= cookies.names_in(response.raw.headers.getlist("set-cookie"))
             for jar in (self._jar, JAR.get()):
                 if jar is not None:
                     extract_cookies_to_jar(jar, self.request, response.raw)
+        return None if getattr(given, "raw", None) in (None, response.raw) else given
 
     def renewed(self) -> Any:
         given = self.unkeyed or self.request
@@ -168,8 +173,8 @@ class Exchange(exchange.BlockingExchange):
         request, failed, self.failed = self.request, self.failed, None
         if self.attempt > 1:
             try:
-                if failed is not None:
-                    self.take_leave(failed)
+                if failed is not None and (resent := self.take_leave(failed)) is not None:
+                    return resent
                 request = self.renewed()
             except Exception as error:
                 self.hooks_error = error

@@ -9,6 +9,7 @@ from typing import Any
 from ..._call import loops
 from ..._errors.download import DownloadError
 from ..._native import FIRST_ERROR_STATUS
+from ..._observe.records import ATTRIBUTE, attached
 from ..rules import Rules
 from ..transfer.body import Chunks
 from .file import File, refusal
@@ -97,7 +98,9 @@ class Calls:
 
     def _check(self, exchange: Any, response: Any) -> None:
         if (status := self.transfer.wire.status(response)) >= FIRST_ERROR_STATUS:
-            raise _refused(status) from exchange.status_error(response)
+            error = _refused(status)
+            vars(error)[ATTRIBUTE] = attached(response)  # Pickling drops the cause.
+            raise error from exchange.status_error(response)
 
 
 @contextmanager

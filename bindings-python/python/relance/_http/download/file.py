@@ -39,8 +39,10 @@ class File:
             check_function("on_progress", on_progress)
         # A link is written through, and a rename must not replace a folder or a device.
         self._path, self._on_progress = Path(path).resolve(), on_progress
-        if self._path.exists() and not self._path.is_file():
+        is_folder = not os.path.basename(path)
+        if is_folder or (self._path.exists() and not self._path.is_file()):
             raise ValueError(f"path must name a regular file, got {os.fspath(path)!r}")
+        self._path.parent.stat()  # If it is missing, the error is to name it.
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

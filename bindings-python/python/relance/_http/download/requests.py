@@ -22,6 +22,7 @@ def _calls(session: Any, transfer: BlockingTransfer, options: dict[str, Any]) ->
 def save(session: Any, url: str, file: File, options: dict[str, Any]) -> None:
     headers = CaseInsensitiveDict[Any](options.pop("headers", None))
     headers.setdefault("Accept-Encoding", "identity")
+    headers.setdefault("Range", session.headers.get("Range"))
 
     def send(request: Any, **options: Any) -> Any:
         return session.get(url, headers={**headers, **request.headers}, **options)
