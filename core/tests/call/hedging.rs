@@ -221,3 +221,47 @@ fn each_origin_learns_for_itself_and_the_least_recent_is_forgotten() {
     assert!(knows(0, 1) && !knows(64, 1));
     assert!(knows(0, 1) && knows(2, 1) && !knows(1, 1));
 }
+
+#[test]
+fn a_call_that_met_a_429_is_not_hedged_again_though_tokens_return() {
+    let mut rig = racing(hedged(Policy::builder().attempts(9)));
+    let _ = (rig.fail(THROTTLED), rig.feed(Input::Next), rig.feed(Input::Failed(1, TRANSIENT)));
+    rig.host.hedge = hedged(Policy::builder()).host.hedge;
+    assert_eq!(hedge_after(rig.feed(Input::Timer)), Some(ms(50)));
+    assert_eq!(rig.feed(Input::Timer), Action::Await);
+}
+
+#[test]
+fn a_budget_with_its_last_token_still_allows_a_copy() {
+    let mut rig = hedged(Policy::builder());
+    rig.budget = BudgetState::new(2.into()).ok();
+    let _ = (
+        rig.start(Start::default()),
+        rig.fail(TRANSIENT),
+        rig.feed(Input::Timer),
+        rig.fail(TRANSIENT),
+    );
+    assert_eq!(racing(rig).budget.unwrap().level(), 1.0);
+}
+
+#[test]
+fn after_a_timeout_copies_are_dear_until_one_wins() {
+    let mut rig = hedged(Policy::builder());
+    let _ = (rig.start(Start::default()), rig.fail(Failure { timed_out: true, ..TRANSIENT }));
+    let mut hedges_after = |calls| {
+        (0..calls).for_each(|_| _ = play(&mut rig, ms(1000), ms(1)));
+        rig.count(Count::Hedges)
+    };
+    assert_eq!([49, 1, 10].map(&mut hedges_after), [0, 1, 2]);
+}
+
+#[test]
+fn the_learnt_delay_is_at_most_a_quarter_over_a_steady_latency() {
+    for latency in (1..60).map(|step| ms(step * step)) {
+        let mut rig = Rig::plain();
+        rig.host.hedge = Some(HedgeState::default());
+        let delays: Vec<_> = (0..1100).map(|_| play(&mut rig, latency, latency)).collect();
+        let is_near = |due: Duration| due > latency && due <= latency.mul_f64(1.25);
+        assert!(delays[20..].iter().all(|due| due.is_some_and(is_near)), "{latency:?}");
+    }
+}

@@ -148,3 +148,25 @@ fn only_an_unsafe_request_that_is_cancelled_after_it_left_is_reported() {
     assert_eq!(cancelled(Start { idempotent: true, ..sending(POST) }, &[]), None);
     assert_eq!(cancelled(sending(Request::GET), &[]), None);
 }
+
+#[test]
+fn a_first_attempt_on_the_fast_path_runs_to_the_deadline_that_it_inherits() {
+    let out_of_time = Report { inherited: true, ..report(Reason::Deadline) };
+    for (ends_at, next) in [(Some(ms(9000)), gave_up(Reason::Deadline)), (None, RETRIED)] {
+        let mut rig = Rig::plain();
+        rig.call.inherit(ends_at);
+        rig.call.note_inner(out_of_time, Tie::Carried);
+        assert_eq!(rig.feed(Input::Failed(1, TRANSIENT)), next);
+    }
+}
+
+#[test]
+fn a_call_whose_predicate_overrules_the_inner_one_tells_its_own_story() {
+    for is_wanted in [false, true] {
+        let start = Start { on: On::Predicate, ..Start::default() };
+        let mut rig = Rig::new(Policy::builder().attempts(1)).begin(start);
+        rig.call.note_inner(report(Reason::Budget), Tie::Carried);
+        let _ = (rig.fail(TRANSIENT), rig.feed(Input::Predicate(is_wanted)));
+        assert_eq!(rig.call.only_relays(), !is_wanted);
+    }
+}

@@ -166,3 +166,32 @@ fn a_success_through_a_full_budget_and_a_free_slot_reads_no_clock() {
     assert_eq!(rig.feed(Input::Succeeded(1)), Action::Finish(Ending::Success(1)));
     assert_eq!((rig.host.asked, rig.in_flight()), (0, 0));
 }
+
+#[test]
+fn a_predicate_is_not_asked_what_it_cannot_change() {
+    let predicate = |request| Start { on: On::Predicate, request, ..Start::default() };
+    assert_eq!(
+        Rig::plain().begin(predicate(None)).fail(Failure::new(Kind::Pending)),
+        Action::Sleep(ms(500))
+    );
+    let mut rig = Rig::plain().begin(predicate(Some(Request::GET)));
+    let _ = rig.fail(Failure::new(Kind::Permanent));
+    assert_eq!(rig.feed(Input::BodyRead(None)), gave_up(Reason::Permanent));
+}
+
+#[test]
+fn a_permanent_failure_is_logged_only_after_a_retry() {
+    for (failures, level) in [(0, Level::Silent), (1, Level::Warning)] {
+        let mut rig = Rig::plain().begin(Start::default());
+        (0..failures).for_each(|_| _ = (rig.fail(TRANSIENT), rig.feed(Input::Timer)));
+        let _ = rig.fail(Failure::new(Kind::Permanent));
+        assert_eq!(rig.events.pop(), Some((Event::GiveUp(Reason::Permanent), level)));
+    }
+}
+
+#[test]
+fn a_breaker_alone_is_told_the_time() {
+    let mut rig = Rig { breaker: breaker(1), ..Rig::plain() };
+    rig.host.now = ms(3_600_000);
+    assert_eq!(rig.begin(Start::default()).fail(TRANSIENT), gave_up(Reason::CircuitOpen));
+}
