@@ -55,6 +55,10 @@ function optimise(bytes) {
   }
   binaryen.setOptimizeLevel(2);
   binaryen.setShrinkLevel(2);
+  // The stack comes first in memory, and never gets near its end.
+  binaryen.setLowMemoryUnused(true);
+  module.optimize();
+  module.runPasses(["flatten", "rereloop"]);
   module.optimize();
   module.optimize();
   module.runPasses(["strip-debug", "strip-producers", "strip-target-features"]);
@@ -113,9 +117,8 @@ export function writeEngines(folder) {
   const bytes = Buffer.from(module.emitBinary());
   write("enums.ts", enumsOf(join(folder, "relance_wasm.d.ts")));
   write("core.wasm", bytes);
-  const { ranked, lanes } = pack(bytes);
-  write("bytes.js", `export const ranked = [${ranked}], lanes = ${JSON.stringify(lanes)};`);
-  write("bytes.d.ts", "export const ranked: number[], lanes: string[];");
+  write("bytes.js", `export const packed = ${JSON.stringify(pack(bytes))};`);
+  write("bytes.d.ts", 'export const packed: import("../engine/unpack.js").Packed;');
 
   // `relance/redis` runs a few times a second, so it has only the engine that works everywhere.
   const store = optimise(readFileSync(join(folder, "relance_wasm_store_bg.wasm")));

@@ -5,7 +5,8 @@ use core::time::Duration;
 
 use relance::Reason;
 use relance::machine::{
-    self, Call, Count, Ending, Event, HedgeState, Host, Kind, On, Report, Rule, Start, Tie,
+    self, Call, Count, Ending, Event, HedgeState, Host, Kind, On, Report, Rule, Settings, Start,
+    Tie,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
@@ -154,8 +155,7 @@ pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u
         Input::Woken => machine::Input::Woken,
         Input::Cancel => machine::Input::Cancel,
     };
-    let capped = (most_attempts > 0).then(|| SETTINGS.get().capped(most_attempts));
-    let settings = capped.as_ref().unwrap_or(SETTINGS.get());
+    let settings = if most_attempts > 0 { capped(most_attempts) } else { SETTINGS.get() };
     let mut guards = Reach { has, key: (key >= 0.0).then_some(key as u64) };
     let mut host = JavaScript(guards);
     let action = loop {
@@ -172,6 +172,13 @@ pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u
     note(Figure::Attempt, attempt.into());
     note(Figure::Time, optional_millis(time));
     action as u8
+}
+
+#[inline(never)]
+fn capped(most_attempts: u32) -> &'static Settings {
+    static CAPPED: Slot<Settings> = Slot::empty();
+    CAPPED.put(SETTINGS.get().capped(most_attempts));
+    CAPPED.get()
 }
 
 fn flatten(action: machine::Action) -> (Action, u32, Option<Duration>) {

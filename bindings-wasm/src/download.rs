@@ -1,13 +1,10 @@
 //! The download that is in its slot. `js/http/download/transfer.ts` is the other side.
 
-use relance::http::download::{Download, Problem, Reply, Setback, Target, VALIDATOR_LIMIT};
+use relance::http::download::{Download, Problem, Reply, Setback, Target};
 use wasm_bindgen::prelude::wasm_bindgen;
 
-use crate::host::{Text, emit, optional_millis, say};
+use crate::host::{emit, header, optional_millis, say};
 use crate::slots::{CALL, DOWNLOAD};
-
-/// One character more than a validator may have, so that a longer one is not mistaken for its start.
-type Header = Text<{ VALIDATOR_LIMIT + 1 }>;
 
 /// A [`Reply`], or else a [`Setback`], whose problem is then said.
 #[wasm_bindgen]
@@ -46,9 +43,8 @@ pub fn problem(is_digest: bool) {
 /// With the request's headers on offer.
 #[wasm_bindgen(js_name = downloadBegin)]
 pub fn begin(is_file: bool) {
-    let (target, range) =
-        (if is_file { Target::File } else { Target::Stream }, Header::ask("range"));
-    DOWNLOAD.put(Download::new(target, true, range.as_ref().map(AsRef::as_ref)));
+    let target = if is_file { Target::File } else { Target::Stream };
+    DOWNLOAD.put(Download::new(target, true, header("range").map(str::as_bytes)));
 }
 
 /// Says the validator, the first offset and any last one, if the next request asks for a range.
@@ -66,7 +62,7 @@ pub fn ask() {
 /// With the reply's headers on offer.
 #[wasm_bindgen(js_name = downloadReply)]
 pub fn reply(status: u16) -> u8 {
-    fit(DOWNLOAD.with(|download| download.reply(status, Header::ask)))
+    fit(DOWNLOAD.with(|download| download.reply(status, header)))
 }
 
 /// Says the start and end of what to keep, how much is then held, and any total.

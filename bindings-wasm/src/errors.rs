@@ -2,11 +2,10 @@
 //!
 //! The numbers of classes, vendors and operations are their places in the core's lists.
 
-use relance::http::HEADER_LIMIT;
 use relance::machine::{Class, Classification, Facts, Failure, Operation, Request, Vendor};
 use wasm_bindgen::prelude::wasm_bindgen;
 
-use crate::host::{Text, duration};
+use crate::host::{duration, header, text};
 use crate::settings::STATUSES;
 use crate::slots::Slot;
 
@@ -15,18 +14,13 @@ static FACTS: Slot<Facts> = Slot::empty();
 pub static VERDICT: Slot<Failure> = Slot::empty();
 
 /// The one text on offer: a code, or the start of a message or a statement.
-fn word() -> Option<Text<128>> {
-    Text::ask("")
-}
-
-fn header(name: &'static str) -> Option<Text<HEADER_LIMIT>> {
-    Text::ask(name)
+fn word() -> Option<&'static str> {
+    text("", 128)
 }
 
 /// The request whose `:method` and headers are on offer.
 pub fn offered_request(replayable: bool, redirected: bool) -> Request {
-    let method = header(":method");
-    let method = method.as_ref().map_or(&[][..], AsRef::as_ref);
+    let method = header(":method").unwrap_or_default();
     Request { replayable, redirected, ..Request::read(method, header) }
 }
 
@@ -49,7 +43,7 @@ pub fn link(class: usize) {
 
 #[wasm_bindgen]
 pub fn code(vendor: usize) {
-    if let (Some(&vendor), Some(code)) = (Vendor::ALL.get(vendor), &word()) {
+    if let (Some(&vendor), Some(code)) = (Vendor::ALL.get(vendor), word()) {
         FACTS.with(|facts| facts.code(vendor, code));
     }
 }
@@ -63,7 +57,7 @@ pub fn number(vendor: usize, code: u32) {
 
 #[wasm_bindgen]
 pub fn operation(kind: usize) {
-    if let (Some(&kind), Some(text)) = (Operation::ALL.get(kind), &word()) {
+    if let (Some(&kind), Some(text)) = (Operation::ALL.get(kind), word()) {
         FACTS.with(|facts| facts.operation(kind, text));
     }
 }
@@ -91,7 +85,7 @@ pub fn wait(millis: f64) {
 
 #[wasm_bindgen]
 pub fn pushback() {
-    if let Some(value) = &word() {
+    if let Some(value) = word() {
         FACTS.with(|facts| facts.pushback(value));
     }
 }
@@ -101,7 +95,7 @@ pub fn pushback() {
 pub fn verdict(attempt: u32, idempotent: bool) {
     let failure = FACTS.with(|facts| facts.verdict(attempt, idempotent));
     let body = if failure.wants_body() { header(":body") } else { None };
-    VERDICT.put(body.as_ref().map_or(failure, |body| failure.with_body(body.as_ref())));
+    VERDICT.put(body.map_or(failure, |body| failure.with_body(body.as_bytes())));
 }
 
 /// Amends the verdict with the answer of the user's `classify`.

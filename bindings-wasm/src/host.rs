@@ -1,7 +1,10 @@
 //! What the module asks of JavaScript. `js/engine/core.ts` is the other side.
 
-use core::mem::MaybeUninit;
 use core::time::Duration;
+
+use relance::http::HEADER_LIMIT;
+
+use crate::bare::Slot;
 
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
@@ -51,31 +54,26 @@ pub fn say(text: &str) {
     unsafe { write(text.as_ptr(), text.len()) }
 }
 
-/// The first `N` characters of a JavaScript string, with `?` for any that is not ASCII.
-pub struct Text<const N: usize> {
-    bytes: MaybeUninit<[u8; N]>,
-    length: usize,
-}
+/// The first `most` characters of the text that JavaScript offers under `name`, with `?` for any
+/// that is not ASCII. It must not outlive the export that asks.
+#[inline(never)]
+pub fn text(name: &str, most: usize) -> Option<&'static str> {
+    // Texts follow each other round this, which is more than any one export reads.
+    const RING_BYTES: usize = 64 * 1024;
+    static RING: Slot<[u32; RING_BYTES / 4]> = Slot::empty();
+    static NEXT: Slot<usize> = Slot::new(0);
 
-impl<const N: usize> Text<N> {
-    /// The text that JavaScript offers under `name`.
-    #[inline(always)]
-    pub fn ask(name: &str) -> Option<Self> {
-        let mut bytes = MaybeUninit::<[u8; N]>::uninit();
-        // SAFETY: the host writes at most `N` bytes, and returns their number or -1.
-        let length = unsafe { read(name.as_ptr(), name.len(), bytes.as_mut_ptr().cast(), N) };
-        Some(Self { bytes, length: usize::try_from(length).ok()? })
-    }
-
-    pub fn as_str(&self) -> &str {
-        // SAFETY: the host writes only ASCII.
-        unsafe { core::str::from_utf8_unchecked(self.as_ref()) }
+    let at = Some(*NEXT.get()).filter(|next| next + most <= RING_BYTES).unwrap_or(0);
+    let start = core::ptr::with_exposed_provenance_mut(RING.span().0 + at);
+    // SAFETY: the host writes at most `most` bytes, all ASCII, and returns their number or -1.
+    unsafe {
+        let length = usize::try_from(read(name.as_ptr(), name.len(), start, most)).ok()?;
+        NEXT.put(at + length);
+        Some(core::str::from_utf8_unchecked(core::slice::from_raw_parts(start, length)))
     }
 }
 
-impl<const N: usize> AsRef<[u8]> for Text<N> {
-    fn as_ref(&self) -> &[u8] {
-        // SAFETY: the host wrote that many bytes.
-        unsafe { core::slice::from_raw_parts(self.bytes.as_ptr().cast(), self.length) }
-    }
+/// A header that is on offer.
+pub fn header(name: &'static str) -> Option<&'static str> {
+    text(name, HEADER_LIMIT)
 }

@@ -1,12 +1,12 @@
 //! What only `fetch` asks of the core.
 
-use relance::http::{FIRST_ERROR_STATUS, HEADER_LIMIT};
+use relance::http::FIRST_ERROR_STATUS;
 use relance::machine::{ERROR_BODY_LIMIT, ERROR_BODY_TIME, Kind, Request};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::errors::{VERDICT, offered_request};
 use crate::guards::QUOTAS;
-use crate::host::{Text, duration, millis};
+use crate::host::{duration, header, millis, text};
 use crate::slots::{CALL, Slot};
 
 pub static REQUEST: Slot<Request> = Slot::empty();
@@ -22,7 +22,7 @@ pub fn describe(replayable: bool) -> bool {
 /// Takes the quota headers that are on offer.
 #[wasm_bindgen]
 pub fn quotas(wall_clock: f64) {
-    QUOTAS.put(relance::http::quotas(Text::<HEADER_LIMIT>::ask, duration(wall_clock)));
+    QUOTAS.put(relance::http::quotas(header, duration(wall_clock)));
 }
 
 /// Whether the start of the body, which is on offer, changes the call's failure. That is then the
@@ -30,8 +30,8 @@ pub fn quotas(wall_clock: f64) {
 #[wasm_bindgen]
 pub fn revise() -> bool {
     let failure = CALL.with(|call| call.failure());
-    let body = failure.wants_body().then(|| Text::<4096>::ask("")).flatten();
-    body.map(|body| VERDICT.put(failure.with_body(body.as_ref()))).is_some()
+    let body = failure.wants_body().then(|| text("", 4096)).flatten();
+    body.map(|body| VERDICT.put(failure.with_body(body.as_bytes()))).is_some()
 }
 
 /// Whether the response that it gave up on is one that may pass, and so is for the fallback.

@@ -8,7 +8,7 @@ use relance::machine::{
 use relance::{Reason, SettingError};
 use wasm_bindgen::prelude::wasm_bindgen;
 
-use crate::host::{self, Text, say};
+use crate::host::{self, say, text};
 use crate::slots::{BREAKER, BUDGET, BULKHEAD, Budget, HEDGE, RATE_LIMIT, Slot};
 
 static DRAFT: Slot<Draft> = Slot::empty();
@@ -18,7 +18,7 @@ pub static SETTINGS: Slot<Settings> = Slot::empty();
 pub static STATUSES: Slot<Statuses> = Slot::empty();
 
 /// Longer than any word that a setting takes, or any option's name.
-type Word = Text<64>;
+const WORD_LIMIT: usize = 64;
 
 #[inline(always)]
 fn accepted(result: Result<(), SettingError>) -> bool {
@@ -47,9 +47,9 @@ pub fn names(list: u32) {
 /// Says the message for the unknown `name`, given the `valid` ones with spaces between them.
 #[wasm_bindgen]
 pub fn unknown() {
-    if let (Some(name), Some(valid)) = (Word::ask("name"), Text::<512>::ask("valid")) {
-        let valid = valid.as_str().split_ascii_whitespace();
-        unknown_setting(name.as_str(), valid).iter().for_each(|piece| say(piece));
+    if let (Some(name), Some(valid)) = (text("name", WORD_LIMIT), text("valid", 512)) {
+        let valid = valid.split_ascii_whitespace();
+        unknown_setting(name, valid).iter().for_each(|piece| say(piece));
     }
 }
 
@@ -64,8 +64,8 @@ pub fn draft(polls: bool) {
 #[wasm_bindgen]
 pub fn set(index: usize, number: f64, is_text: bool) -> bool {
     let Some(&setting) = Setting::POLICY.get(index) else { return false };
-    let word = if is_text { Word::ask("") } else { None };
-    let value = word.as_ref().map_or(Value::Number(number), |word| Value::Text(word.as_str()));
+    let word = if is_text { text("", WORD_LIMIT) } else { None };
+    let value = word.map_or(Value::Number(number), Value::Text);
     accepted(DRAFT.with(|draft| draft.set(setting, value)))
 }
 

@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use super::link::{CONFLICT, Link, TOO_MANY_REQUESTS};
 use super::{Class, Failure, Kind, Operation, Reason, Request, Vendor};
-use crate::http::{Statuses, hint};
+use crate::http::{Statuses, hint, wait_in_millis};
 
 /// A chain of causes can loop, so a host reports no more links than this.
 pub const LONGEST_CHAIN: usize = 32;
@@ -152,8 +152,7 @@ impl Facts {
     /// The value of gRPC's trailer `grpc-retry-pushback-ms`. Anything but a number of milliseconds
     /// forbids a retry (gRFC A6).
     pub fn pushback(&mut self, value: impl AsRef<[u8]>) {
-        let wait =
-            hint(|name| (name == "retry-after-ms").then_some(value.as_ref()), Duration::ZERO);
+        let wait = wait_in_millis(value.as_ref());
         self.hint = self.hint.max(wait);
         self.forbidden |= wait.is_none();
     }

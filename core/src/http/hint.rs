@@ -25,25 +25,33 @@ const EPOCH_MILLISECONDS: f64 = 1e12;
 /// assert_eq!(wait, Some(core::time::Duration::from_millis(1500)));
 /// ```
 pub fn hint<V: AsRef<[u8]>>(
-    header: impl FnMut(&'static str) -> Option<V>,
+    mut header: impl FnMut(&'static str) -> Option<V>,
     wall_clock: Duration,
 ) -> Option<Duration> {
-    let mut headers = Headers::new(header, wall_clock);
-    let millis = ["retry-after-ms", "x-ms-retry-after-ms"]
+    let mut headers = Headers::new(&mut header, wall_clock);
+    ["retry-after-ms", "x-ms-retry-after-ms"]
         .iter()
-        .find_map(|name| read(headers.get(name), |value| longest(value, &mut |text| text.number())))
-        .or_else(|| Some(headers.seconds()? * 1000.0))?;
+        .find_map(|name| wait_in_millis(headers.get(name)?.as_ref()))
+        .or_else(|| Some(duration(from_millis(headers.seconds()? * 1000.0))))
+}
+
+/// The wait in a header that holds milliseconds.
+pub(crate) fn wait_in_millis(value: &[u8]) -> Option<Duration> {
+    let millis = read(Some(value), |value| longest(value, &mut |text| text.number()))?;
     Some(duration(from_millis(millis)))
 }
 
+/// One copy of the parsers serves every way to look a header up.
+type LookUp<'a, V> = &'a mut dyn FnMut(&'static str) -> Option<V>;
+
 /// A response's headers.
-pub(super) struct Headers<F> {
-    header: F,
+pub(super) struct Headers<'a, V> {
+    header: LookUp<'a, V>,
     wall_clock: f64,
 }
 
-impl<V: AsRef<[u8]>, F: FnMut(&'static str) -> Option<V>> Headers<F> {
-    pub(super) fn new(header: F, wall_clock: Duration) -> Self {
+impl<'a, V: AsRef<[u8]>> Headers<'a, V> {
+    pub(super) fn new(header: LookUp<'a, V>, wall_clock: Duration) -> Self {
         Self { header, wall_clock: wall_clock.as_secs_f64() }
     }
 

@@ -8,6 +8,7 @@ mod quota;
 mod statuses;
 mod text;
 
+pub(crate) use hint::wait_in_millis;
 pub use hint::{HEADER_LIMIT, hint};
 pub(crate) use quota::Quota;
 pub use quota::{CREDENTIAL_HEADERS, Quotas, quotas};

@@ -98,13 +98,13 @@ const SPELLINGS: [Spelling; 10] = [
 /// assert_ne!(quotas(header, Default::default()), Quotas::default());
 /// ```
 pub fn quotas<V: AsRef<[u8]>>(
-    header: impl FnMut(&'static str) -> Option<V>,
+    mut header: impl FnMut(&'static str) -> Option<V>,
     wall_clock: Duration,
 ) -> Quotas {
-    Headers::new(header, wall_clock).quotas()
+    Headers::new(&mut header, wall_clock).quotas()
 }
 
-impl<V: AsRef<[u8]>, F: FnMut(&'static str) -> Option<V>> Headers<F> {
+impl<V: AsRef<[u8]>> Headers<'_, V> {
     pub(super) fn quotas(&mut self) -> Quotas {
         let ietf = self.get("ratelimit");
         let policies = ietf.as_ref().and_then(|_| self.get("ratelimit-policy"));

@@ -82,9 +82,11 @@ impl Settings {
     /// These settings with no more than `most` attempts, as a whole test suite may ask. A poll
     /// keeps its own, since it is not done by failing sooner.
     #[must_use]
-    pub fn capped(self, most: u32) -> Self {
-        let attempts = self.attempts().map_or(most, |own| own.min(most)).max(1);
-        if self.polls { self } else { Self { attempts: Some(attempts), ..self } }
+    pub fn capped(mut self, most: u32) -> Self {
+        if !self.polls {
+            self.attempts = Some(self.attempts().map_or(most, |own| own.min(most)).max(1));
+        }
+        self
     }
 
     /// The most attempts that a call makes, or `None` if they are unlimited.
