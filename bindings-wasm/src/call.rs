@@ -142,7 +142,7 @@ pub fn inherit(ends_at: f64) {
 pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u8 {
     let failure = || VERDICT.with(|failure| *failure);
     // SAFETY: JavaScript passes a member of the generated enum.
-    let mut input = match unsafe { transmute::<u8, Input>(input) } {
+    let input = match unsafe { transmute::<u8, Input>(input) } {
         Input::Start => machine::Input::Start,
         Input::Next => machine::Input::Next,
         Input::Succeeded => machine::Input::Succeeded(number as u32),
@@ -158,16 +158,13 @@ pub fn step(input: u8, number: f64, has: u32, key: f64, most_attempts: u32) -> u
     let settings = if most_attempts > 0 { capped(most_attempts) } else { SETTINGS.get() };
     let mut guards = Reach { has, key: (key >= 0.0).then_some(key as u64) };
     let mut host = JavaScript(guards);
-    let action = loop {
-        match CALL.with(|call| call.step(input, settings, &mut guards, &mut host)) {
-            machine::Action::Emit(Event::Retry(_) | Event::Queued(_), _)
-                if !guards.has(Has::Listener) =>
-            {
-                input = machine::Input::Next;
-            }
-            action => break action,
-        }
-    };
+    let action = CALL.with(|call| call.step(input, settings, &mut guards, &mut host));
+    if matches!(action, machine::Action::Emit(Event::Retry(_) | Event::Queued(_), _))
+        && !guards.has(Has::Listener)
+    {
+        // With a loop, every step would pay for all that the compiler hoists out of it.
+        return step(Input::Next as u8, number, has, key, most_attempts);
+    }
     let (action, attempt, time) = flatten(action);
     note(Figure::Attempt, attempt.into());
     note(Figure::Time, optional_millis(time));

@@ -151,6 +151,15 @@ impl Guards for Reach {
     }
 }
 
+/// JavaScript sees each ticket less this. A first attempt's is then a small integer, which it need
+/// not allocate.
+const TICKET_BIAS: i64 = 1 << 52;
+
+#[inline(never)]
+fn ask_line(ask: Ask, ticket: Ticket) -> f64 {
+    host::line(ask as u32, (ticket as i64 - TICKET_BIAS) as f64)
+}
+
 /// The line of the guard that was reached last, by its length.
 struct Waiting(usize);
 
@@ -167,19 +176,19 @@ impl Line for Waiting {
     }
 
     fn front(&self) -> Option<Ticket> {
-        (self.0 > 0).then(|| host::line(Ask::Front as u32, 0.0) as Ticket)
+        (self.0 > 0).then(|| (host::line(Ask::Front as u32, 0.0) as i64 + TICKET_BIAS) as Ticket)
     }
 
     fn join(&mut self, ticket: Ticket) {
-        self.0 = host::line(Ask::Join as u32, ticket as f64) as usize;
+        self.0 = ask_line(Ask::Join, ticket) as usize;
     }
 
     fn leave(&mut self, ticket: Ticket) {
-        self.0 = host::line(Ask::Leave as u32, ticket as f64) as usize;
+        self.0 = ask_line(Ask::Leave, ticket) as usize;
     }
 
     fn wake(&mut self, ticket: Ticket) {
-        host::line(Ask::Wake as u32, ticket as f64);
+        ask_line(Ask::Wake, ticket);
     }
 }
 
