@@ -169,8 +169,8 @@ impl Call {
         host: &mut impl Host,
     ) -> Action {
         let cx = &mut Context { settings, guards, host, now: None };
-        if self.stage == Stage::New {
-            self.begin(input == Input::Start, cx);
+        if matches!(self.stage, Stage::New) {
+            self.begin(matches!(input, Input::Start), cx);
         }
         match (self.stage, input) {
             (Stage::Ended(Ending::Success(_)), Input::FailedLate(failure)) => {
@@ -277,7 +277,7 @@ impl Call {
     fn cancel(&mut self, cx: &mut Context<'_, impl Guards, impl Host>) {
         self.cancelled_in_flight = matches!(self.stage, Stage::Flying);
         self.stop_queueing(cx);
-        let was_sent = self.stage != Stage::Admitted;
+        let was_sent = !matches!(self.stage, Stage::Admitted);
         self.land_all(if was_sent { Outcome::Cancelled } else { Outcome::Neutral }, cx);
         (self.stage, self.news) = (Stage::Ended(Ending::Interrupted), News::default());
     }
@@ -311,7 +311,7 @@ impl Call {
     #[inline]
     pub fn inherit(&mut self, ends_at: Option<Duration>) {
         self.inherited_deadline = ends_at.map_or(NEVER, nanos);
-        self.runs_to_deadline |= self.stage == Stage::New && ends_at.is_some();
+        self.runs_to_deadline |= matches!(self.stage, Stage::New) && ends_at.is_some();
     }
 
     /// The time to the deadline, or for ever.
