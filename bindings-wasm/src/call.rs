@@ -269,11 +269,12 @@ pub fn note_inner(tie: u8, reason: u8, kind: u8, inherited: bool, hint: f64) {
 /// function. An item that is no number ends the list.
 #[wasm_bindgen]
 pub fn schedule(has_backoff: bool) {
-    let settings = SETTINGS.with(|settings| *settings);
+    // The backoff function may put other settings in force.
+    let settings = *SETTINGS.get();
     let seed = settings.seed().unwrap_or_else(|| host::seed() as u64);
     let backoff = |attempt| match has_backoff {
         true => optional_duration(host::item(attempt)).map(Some),
         false => Some(None),
     };
-    machine::schedule_with(settings, seed, backoff).for_each(|delay| host::emit(millis(delay)));
+    machine::schedule_with(&settings, seed, backoff).for_each(|delay| host::emit(millis(delay)));
 }

@@ -22,6 +22,7 @@ unsafe extern "C" {
 }
 
 /// The monotonic clock.
+#[inline(never)]
 pub fn clock() -> Duration {
     duration(now())
 }
@@ -31,6 +32,7 @@ pub fn duration(millis: f64) -> Duration {
     Duration::from_nanos((millis * 1e6 + 0.5) as u64)
 }
 
+#[inline(never)]
 pub fn millis(duration: Duration) -> f64 {
     (duration.as_secs() as f64 * 1e9 + f64::from(duration.subsec_nanos())) / 1e6
 }
@@ -40,6 +42,7 @@ pub fn optional(number: Option<f64>) -> f64 {
     number.unwrap_or(f64::NAN)
 }
 
+#[inline(never)]
 pub fn optional_millis(duration: Option<Duration>) -> f64 {
     optional(duration.map(millis))
 }

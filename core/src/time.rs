@@ -1,4 +1,6 @@
 //! Time inside the core: whole nanoseconds, bounded so that sums cannot overflow.
+//!
+//! What is not inlined in WebAssembly would add to every browser's download.
 
 use core::time::Duration;
 
@@ -21,7 +23,14 @@ pub(crate) fn duration(nanos: Nanos) -> Duration {
     Duration::from_nanos(nanos)
 }
 
+/// The longer of two waits, if there is any.
+#[cfg_attr(target_family = "wasm", inline(never))]
+pub(crate) fn longer(first: Option<Duration>, second: Option<Duration>) -> Option<Duration> {
+    first.max(second)
+}
+
 /// Rounds to the nearest nanosecond, so that 0.007 s and 7 ms are the same setting.
+#[cfg_attr(target_family = "wasm", inline(never))]
 pub(crate) fn from_millis(millis: f64) -> Nanos {
     ((millis * MILLISECOND as f64 + 0.5) as Nanos).min(HORIZON_SECONDS * SECOND)
 }
@@ -39,6 +48,7 @@ pub(crate) fn seconds(nanos: Nanos) -> f64 {
 }
 
 /// `length` times `factor`, saturating at [`LONGEST`].
+#[cfg_attr(target_family = "wasm", inline(never))]
 pub(crate) fn scale(length: Nanos, factor: f64) -> Nanos {
     // Zero times infinity is NaN, which the cast turns into the right answer: 0.
     ((length as f64 * factor + 0.5) as Nanos).min(LONGEST)

@@ -1,5 +1,6 @@
 //! Whether a retry can follow, and after how long.
 
+use core::borrow::Borrow;
 use core::time::Duration;
 
 use rand::SeedableRng;
@@ -93,17 +94,18 @@ pub fn schedule(settings: Settings, seed: u64) -> impl Iterator<Item = Duration>
 /// Like [`schedule`], with the user's backoff function. That gets the failed attempt's number, and
 /// gives `Some(None)` for the policy's own backoff, or `None` to end the list, as when it raises.
 pub fn schedule_with(
-    settings: Settings,
+    settings: impl Borrow<Settings>,
     seed: u64,
     mut backoff: impl FnMut(u32) -> Option<Option<Duration>>,
 ) -> impl Iterator<Item = Duration> {
-    let is_endless = settings.attempts().is_none() && settings.deadline.is_none();
+    let is_endless = settings.borrow().attempts().is_none() && settings.borrow().deadline.is_none();
     let mut delays = Delays { random: Some(Random::seed_from_u64(seed)), ..Delays::default() };
     let retries = 1..(if is_endless { ENDLESS_SCHEDULE } else { LONGEST_SCHEDULE }) + 1;
     let waits = retries.map_while(move |made| {
+        let settings = settings.borrow();
         let left = settings.deadline.map_or(Nanos::MAX, |deadline| deadline - delays.waited);
-        limit_reached(&settings, made, 0, left).is_none().then_some(())?;
-        let wait = delays.after(&settings, made, (0, backoff(made)?.map(nanos)), || seed);
+        limit_reached(settings, made, 0, left).is_none().then_some(())?;
+        let wait = delays.after(settings, made, (0, backoff(made)?.map(nanos)), || seed);
         (wait < left).then(|| {
             delays.waited = delays.waited.saturating_add(wait);
             duration(wait)

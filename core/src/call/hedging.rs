@@ -6,7 +6,7 @@ use crate::errors::{Failure, Kind, Outcome};
 use crate::guards::budget::Charge;
 use crate::guards::{Circuit, Guards, HedgeState, Permit};
 use crate::observe::{Count, Event};
-use crate::time::{Nanos, duration};
+use crate::time::{Nanos, duration, longer};
 
 /// The hedging of the attempt in flight.
 #[derive(Clone, Copy, Debug, Default)]
@@ -134,7 +134,7 @@ impl Call {
         let earlier = if self.hedging.has_lost_one { self.failure } else { return Some(failure) };
         Some(Failure {
             obstacle: failure.obstacle.or(earlier.obstacle),
-            hint: failure.hint.max(earlier.hint),
+            hint: longer(failure.hint, earlier.hint),
             throttled: failure.throttled || earlier.throttled,
             ..failure
         })

@@ -3,6 +3,7 @@
 use core::time::Duration;
 
 use crate::errors::{Failure, Kind, Reason};
+use crate::time::longer;
 
 /// What a call that failed leaves for the attempt that contains it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,7 +72,7 @@ impl Inner {
         match tie {
             Tie::Carried | Tie::Returned => {
                 self.stop = self.stop.or(stop);
-                self.hint = self.hint.max(report.hint);
+                self.hint = longer(self.hint, report.hint);
             }
             Tie::Behind => self.stop_unknown = self.stop_unknown.or(stop),
             Tie::Handled => {}

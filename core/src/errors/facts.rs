@@ -5,6 +5,7 @@ use core::time::Duration;
 use super::link::{CONFLICT, Link, TOO_MANY_REQUESTS};
 use super::{Class, Failure, Kind, Operation, Reason, Request, Vendor};
 use crate::http::{Statuses, hint, wait_in_millis};
+use crate::time::longer;
 
 /// A chain of causes can loop, so a host reports no more links than this.
 pub const LONGEST_CHAIN: usize = 32;
@@ -139,21 +140,21 @@ impl Facts {
     ) {
         if !self.settled && status >= 300 && (status < 600 || self.is_ours) {
             let hint = hint(&mut header, wall_clock);
-            self.hint = self.hint.max(hint);
+            self.hint = longer(self.hint, hint);
             self.link.answered(status, header, statuses, hint.is_some());
         }
     }
 
     /// The least that the error asks to wait.
     pub fn hint(&mut self, wait: Duration) {
-        self.hint = self.hint.max(Some(wait));
+        self.hint = longer(self.hint, Some(wait));
     }
 
     /// The value of gRPC's trailer `grpc-retry-pushback-ms`. Anything but a number of milliseconds
     /// forbids a retry (gRFC A6).
     pub fn pushback(&mut self, value: impl AsRef<[u8]>) {
         let wait = wait_in_millis(value.as_ref());
-        self.hint = self.hint.max(wait);
+        self.hint = longer(self.hint, wait);
         self.forbidden |= wait.is_none();
     }
 

@@ -5,6 +5,7 @@ use core::time::Duration;
 use super::Reason;
 use super::codes::SPENT_QUOTA;
 use super::table::{ends_word, mentions};
+use crate::time::longer;
 
 /// What kind of failure an attempt met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,7 +104,7 @@ impl Failure {
             Some(Classification::RetryAfter(wait)) => (Kind::Transient, Some(wait)),
             Some(Classification::Permanent) => (Kind::Permanent, None),
         };
-        Self { kind, hint: self.hint.max(hint), ..self }
+        Self { kind, hint: longer(self.hint, hint), ..self }
     }
 
     /// Whether the start of the response's body could change it: see [`Self::with_body`].
@@ -136,7 +137,7 @@ impl Failure {
         Self {
             kind: kind.unwrap_or(Kind::Pending),
             obstacle: self.obstacle.or(other.obstacle),
-            hint: self.hint.max(other.hint),
+            hint: longer(self.hint, other.hint),
             throttled: self.throttled || other.throttled,
             blameless: self.blameless && other.blameless,
             timed_out: self.timed_out || other.timed_out,

@@ -109,6 +109,8 @@ pub struct SettingError {
 }
 
 impl SettingError {
+    #[cold]
+    #[inline(never)]
     pub(crate) fn new(setting: Setting, problem: Problem, value: Value<'_>) -> Self {
         let number = if let Value::Number(number) = value { Some(number) } else { None };
         Self { setting, problem, number }
