@@ -66,6 +66,21 @@ function optimise(bytes) {
   return module;
 }
 
+/** Gives the short name of each export whose own has two words, and so is no other object's property. */
+function shortenExports(module) {
+  const exports = Array.from({ length: module.getNumExports() }, (_, index) =>
+    binaryen.getExportInfo(module.getExportByIndex(index)),
+  );
+  const short = {};
+  for (const [index, { name, value }] of exports.entries()) {
+    if (!/[A-Z]/.test(name)) continue;
+    short[name] = `$${index.toString(36)}`;
+    module.removeExport(name);
+    module.addFunctionExport(value, short[name]);
+  }
+  return short;
+}
+
 function saturatingCast(type, sign) {
   const bits = BigInt(type.slice(1));
   const least = sign === "s" ? -(2n ** (bits - 1n)) : 0n;
@@ -111,9 +126,11 @@ function asJavaScript(module, folder) {
   return transformSync(source, { minify: true, format: "esm" }).code;
 }
 
+/** Returns the names that the exports have been given. */
 export function writeEngines(folder) {
   const write = (name, text) => writeFileSync(join(folder, name), text);
   const module = optimise(readFileSync(join(folder, "relance_wasm_bg.wasm")));
+  const exportNames = shortenExports(module);
   const bytes = Buffer.from(module.emitBinary());
   write("enums.ts", enumsOf(join(folder, "relance_wasm.d.ts")));
   write("core.wasm", bytes);
@@ -132,4 +149,5 @@ export function writeEngines(folder) {
     `import type { Core, Imports } from "../engine/types.js";
      export function instantiate(imports: Imports): Core;`,
   );
+  return exportNames;
 }

@@ -11,6 +11,9 @@ import { writeEngines } from "./engines.js";
 const require = createRequire(import.meta.url);
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
+rmSync("dist", { recursive: true, force: true });
+const exportNames = writeEngines("js/generated");
+
 function bundle(file, entry, engine = "inline") {
   buildSync({
     entryPoints: [`js/${entry}.ts`],
@@ -23,6 +26,8 @@ function bundle(file, entry, engine = "inline") {
     target: "es2021",
     minifySyntax: true,
     minifyWhitespace: true,
+    mangleProps: new RegExp(`^(${Object.keys(exportNames).join("|")})$`),
+    mangleCache: exportNames,
   });
 }
 
@@ -56,8 +61,6 @@ function writeTypes() {
   }
 }
 
-rmSync("dist", { recursive: true, force: true });
-writeEngines("js/generated");
 writeTypes();
 for (const extension of ["js", "cjs"]) {
   bundle(`index.${extension}`, "index", extension === "js" ? "inline" : "common");

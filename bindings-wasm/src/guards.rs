@@ -257,7 +257,7 @@ pub fn force(open: bool) {
     BREAKER.with(|breaker| if open { breaker.force_open() } else { breaker.reset() });
 }
 
-#[wasm_bindgen(js_name = inFlight)]
-pub fn in_flight() -> u32 {
+#[wasm_bindgen(js_name = slotsTaken)]
+pub fn slots_taken() -> u32 {
     BULKHEAD.with(|bulkhead| bulkhead.in_flight())
 }

@@ -270,27 +270,30 @@ export class Call<T> extends Reporter implements Inner {
 
   /** A promise brings the call back, so that it keeps its own `AsyncLocalStorage`. */
   private park(ms: number): Next {
-    const resume = (input: Input): Next => {
-      this.stopTimer?.();
-      this.isWoken = false;
-      this.unpark = this.stopTimer = undefined;
-      return input;
-    };
-    if (this.isWoken) return resume(Input.Woken);
-    const parked = new Promise<Input>((unpark) => {
+    if (this.isWoken) return this.rouse(Input.Woken);
+    new Promise<Input>((unpark) => {
       this.unpark = unpark;
-    });
+    }).then((input) => this.proceed(this.rouse, input));
+    if (!(ms >= 0)) return undefined;
     // A slot comes free when an attempt ends, which virtual time cannot bring forward.
     const timer = this.joined === this.plan.bulkhead?.guard.line ? limit : sleep;
     const expire = (): void => {
       this.time += ms;
       this.unpark?.(Input.Timer);
     };
-    if (ms >= 0) this.stopTimer = timer(ms, expire, this.plan.options.unref);
-    return this.once(parked, resume);
+    this.stopTimer = timer(ms, expire, this.plan.options.unref);
+    return undefined;
+  }
+
+  private rouse(input: Input): Next {
+    this.stopTimer?.();
+    this.isWoken = false;
+    this.unpark = this.stopTimer = undefined;
+    return input;
   }
 
   wake(): void {
+    if (this.isWoken) return;
     this.isWoken = true;
     this.unpark?.(Input.Woken);
   }

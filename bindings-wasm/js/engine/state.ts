@@ -9,7 +9,12 @@ const BLOCK_BYTES = 8192;
 let block = new Int32Array(0);
 let used = 0;
 
+/** A few that calls have left, since even a view of a block costs more than a step. */
+const spares: Int32Array[] = [];
+const MOST_SPARES = 128;
+
 function allocate(words: number): Int32Array {
+  if (spares[0]?.length === words) return spares.pop() as Int32Array;
   if (used + words > block.length) {
     block = new Int32Array(Math.max(words, BLOCK_BYTES / 4));
     used = 0;
@@ -54,8 +59,10 @@ export class State {
     return views[this.slot] as Int32Array;
   }
 
-  /** It will not be used again, so it need not be saved. */
+  /** A call will not be used again, so it need not be saved. */
   leave(): void {
+    if (this.words && spares.length < MOST_SPARES) spares.push(this.words);
+    this.words = undefined;
     if (residents[this.slot] === this) residents[this.slot] = undefined;
   }
 }

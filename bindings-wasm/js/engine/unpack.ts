@@ -10,6 +10,8 @@ export enum Role {
   Data,
   Alignment,
   Other,
+  /** The first of eight bytes, each with a role of its own. */
+  Float,
 }
 
 /** Bytes of one role go together in a lane, but for the last roles, which stay with their opcodes. */
@@ -19,11 +21,13 @@ export function laneOf(role: Role): Role {
 
 /** The role of the byte that follows `byte` in the code section. */
 export function roleAfter(role: Role, byte: number): Role {
+  if (role >= Role.Float) return role < Role.Float + 7 ? role + 1 : Role.Opcode;
   if (role === Role.Alignment) return Role.Offset;
   if (role !== Role.Opcode) return byte & 0x80 ? role : Role.Opcode;
   if (byte >= 0x20 && byte <= 0x22) return Role.Local;
   if (byte >= 0x28 && byte <= 0x3e) return Role.Alignment;
   if (byte === 0x41) return Role.Constant;
+  if (byte === 0x44) return Role.Float;
   return byte === 0x0c || byte === 0x0d || byte === 0x10 || byte === 0x42
     ? Role.Other
     : Role.Opcode;

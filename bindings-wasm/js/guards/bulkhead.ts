@@ -25,7 +25,7 @@ export class Bulkhead {
 
   get inFlight(): number {
     this.guard.reach();
-    return core.inFlight();
+    return core.slotsTaken();
   }
 
   /** How many calls are in its queue. */
