@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { buildSync } from "esbuild";
+import { retry, retryInfo } from "relance";
 import { evaluate, root } from "./helpers.js";
 
 /** Keeps the module's instances where the rest of a program can see them. */
@@ -91,6 +92,33 @@ test("a browser's first load leaves the fallback out", () => {
     kinds.map(({ kind }) => kind),
     ["dynamic-import"],
   );
+});
+
+test("a bundle leaves out the classes that a program does not import", () => {
+  const bundled = (names) => {
+    const stdin = { contents: `export { ${names} } from "relance"`, resolveDir: root };
+    return buildSync({ stdin, bundle: true, format: "esm", write: false }).outputFiles[0].text;
+  };
+  const plain = bundled("retry, fetch");
+  for (const name of ["Policy", "Breaker", "Bulkhead", "Hedge", "RateLimit"]) {
+    const declaration = `var ${name} = class`;
+    assert.ok(bundled(name).includes(declaration), name);
+    assert.ok(!plain.includes(declaration), name);
+  }
+});
+
+test("headers are read right after far more text than the wasm has room for", async () => {
+  for (let seconds = 61; seconds < 400; seconds++) {
+    const headers = {
+      date: "Sun, 06 Nov 1994 08:49:00 GMT".padEnd(1000 - seconds),
+      "retry-after": new Date(Date.UTC(1994, 10, 6, 8, 49, seconds))
+        .toUTCString()
+        .padStart(900, ","),
+    };
+    const error = Object.assign(new Error("busy"), { status: 503, headers });
+    await assert.rejects(retry(() => Promise.reject(error)));
+    assert.equal(retryInfo(error).retryAfterMs, seconds * 1000);
+  }
 });
 
 test("traps inside the wasm do not break later calls", async () => {
