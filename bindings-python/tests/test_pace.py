@@ -315,9 +315,10 @@ def test_batch_that_was_told_nothing_finishes(server, batch):
 @pytest.mark.parametrize("headers", ["ietf", "x_ratelimit", "openai", "anthropic"])
 def test_quota_in_the_headers_of_successes_is_kept_to(server, headers):
     kind = "bucket" if headers in ("openai", "anthropic") else "fixed"
-    script = server.script(limits=[{"kind": kind, "limit": 10, "per_ms": 1000, "headers": headers}])
+    # Resets in whole seconds say too little about a smaller quota or a shorter window.
+    script = server.script(limits=[{"kind": kind, "limit": 40, "per_ms": 3000, "headers": headers}])
     with relance.requests.Session(retry=Policy(rate_limit=RateLimit())) as session:
-        assert {session.get(script.url).status_code for _ in range(20)} == {200}
+        assert {session.get(script.url).status_code for _ in range(75)} == {200}
     assert script.record()["refused"] == 0
 
 
