@@ -14,6 +14,7 @@ pub const STEPS: &[Step] = &[
     Step::new(Stage::Matrix, "nginx", nginx),
     Step::new(Stage::Bench, "wire", wire),
     Step::new(Stage::Bench, "downloads", downloads),
+    Step::new(Stage::Bench, "rust-tail", tail),
 ];
 
 /// Builds the fault server, and sets `FAULT_SERVER` on `sh` to the path of its binary.
@@ -44,6 +45,10 @@ fn run_wire(sh: &Shell, python: &Path, profile: &str, arguments: &[&str]) -> Res
 fn wire(sh: &Shell) -> Result<()> {
     // These count requests and bytes, which optimising the Rust client would not change.
     run_wire(sh, &python::release(sh)?, "dev", &[])
+}
+
+fn tail(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "cargo run --quiet --release --package wire --bin wire-tail").run()?)
 }
 
 fn nginx(sh: &Shell) -> Result<()> {
