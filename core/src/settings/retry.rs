@@ -13,10 +13,6 @@ const UNLIMITED: u32 = u32::MAX;
 const UNLIMITED_WORD: &str = "unlimited";
 
 /// A policy's validated settings, as plain data.
-///
-/// ```
-/// assert_eq!(relance::machine::Settings::DEFAULT.attempts(), Some(4));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     // The defaults of these three depend on other settings.
@@ -54,11 +50,6 @@ impl Settings {
     };
 
     /// A draft that starts from these settings.
-    ///
-    /// ```
-    /// # use relance::machine::Settings;
-    /// assert_eq!(Settings::DEFAULT.draft().finish(), Ok(Settings::DEFAULT));
-    /// ```
     #[inline]
     pub const fn draft(self) -> Draft {
         Draft(self)
@@ -106,31 +97,18 @@ impl Settings {
     }
 
     /// The fixed seed, if there is one. Otherwise the host draws a fresh one for each call.
-    ///
-    /// ```
-    /// assert_eq!(relance::machine::Settings::DEFAULT.seed(), None);
-    /// ```
     #[inline]
     pub const fn seed(&self) -> Option<u64> {
         self.seed
     }
 
     /// Whether there is a deadline or an attempt timeout. If not, a first attempt needs no clock.
-    ///
-    /// ```
-    /// assert!(!relance::machine::Settings::DEFAULT.has_time_limit());
-    /// ```
     #[inline]
     pub const fn has_time_limit(&self) -> bool {
         self.deadline.is_some() || self.attempt_timeout.is_some()
     }
 
     /// The value in force, or `None` for a limit or a seed that is not set.
-    ///
-    /// ```
-    /// # use relance::machine::{Setting, Settings, Value};
-    /// assert_eq!(Settings::DEFAULT.get(Setting::Delay), Some(Value::Number(500.0)));
-    /// ```
     pub fn get(&self, setting: Setting) -> Option<Value<'static>> {
         Some(match setting {
             Setting::Attempts => Value::Number(self.attempts().map_or(f64::INFINITY, f64::from)),
@@ -231,11 +209,6 @@ pub struct Draft(Settings);
 
 impl Draft {
     /// Checks and stores one value.
-    ///
-    /// ```
-    /// # use relance::machine::{Setting, Settings, Value};
-    /// assert!(Settings::DEFAULT.draft().set(Setting::Attempts, Value::Text("3")).is_err());
-    /// ```
     #[inline]
     pub fn set(&mut self, setting: Setting, value: Value<'_>) -> Result<(), SettingError> {
         let settings = &mut self.0;

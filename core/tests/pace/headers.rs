@@ -99,3 +99,26 @@ fn a_weighted_limit_follows_the_tokens_and_another_the_requests() {
     assert_eq!(limits.map(|limit| limit.rate().unwrap().round()), [10.0, 980.0]);
     assert_eq!(world.times(8), [4000]);
 }
+
+#[test]
+fn of_two_quotas_in_one_answer_the_tighter_holds() {
+    for (drafts, githubs) in [("0", "50"), ("1", "50"), ("50", "1")] {
+        let both = Answer::OK.with(&[
+            ("ratelimit-remaining", drafts),
+            ("ratelimit-reset", "30"),
+            ("x-ratelimit-remaining", githubs),
+            ("x-ratelimit-reset", "30"),
+        ]);
+        let last = last_sent(3, move |id, _| if id == 0 { both } else { Answer::OK });
+        assert!(last >= 30_000, "{last} ms after {drafts} and {githubs}");
+    }
+}
+
+#[test]
+fn once_the_quota_has_run_out_a_backlog_goes_evenly_though_the_next_window_has_room() {
+    let mut world = World::new(|id, _| report(if id == 0 { "0" } else { "40" }, "30"));
+    world.calls(30, &Client::new(&[&RateLimit::default()]));
+    world.run();
+    // 100 in 30 s.
+    assert!(world.times(29)[0] - world.times(9)[0] >= 20 * 300);
+}
