@@ -4,9 +4,11 @@ import asyncio
 import functools
 import gzip
 import inspect
+import io
 import itertools
 import json
 import time
+import uuid
 import warnings
 from unittest.mock import Mock
 
@@ -109,6 +111,131 @@ def test_post_that_a_hook_has_sent_again_is_not_sent_a_third_time(server):
     with relance.requests.Session(retry=QUICK) as session:
         response = session.post(script.url, data=b"order", hooks={"response": resend})
     assert (response.text, len(script.requests())) == ("paid", 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "statuses", "raised", "arrivals"),
+    [
+        ("POST", [200], ConnectionRefusedError, 1),
+        ("POST", [500], ConnectionRefusedError, 1),
+        ("GET", [200], KeyError, 1),
+        ("GET", [404], KeyError, 1),
+        ("GET", [503, "reset", 503, 404], KeyError, 4),
+    ],
+)
+def test_answer_decides_when_a_middleware_raises_after_it(
+    server, method, statuses, raised, arrivals
+):
+    async def audit(request, handler):
+        (await handler(request)).close()
+        raise raised
+
+    async def main():
+        async with relance.aiohttp.ClientSession(retry=QUICK, middlewares=[audit]) as session:
+            await session.request(method, script.url)
+
+    script = server.script(*statuses)
+    with pytest.raises((raised, aiohttp.ClientOSError)):
+        asyncio.run(QUICK.call(main) if method == "POST" else main())
+    assert len(script.requests()) == arrivals
+
+
+def bodies(script):
+    return [request["body"] for request in script.requests()]
+
+
+@libraries
+@pytest.mark.parametrize("declares", [True, False])
+@pytest.mark.parametrize("body", [lambda: io.BytesIO(b"abc"), lambda: iter([b"a", b"bc"])])
+def test_stream_that_an_httpx_auth_has_read_is_resent_whole(server, library, ours, declares, body):
+    class Reading(library.Auth):
+        requires_request_body = declares
+
+        def auth_flow(self, request):
+            request.read()
+            yield sign(request)
+
+    script, sign = server.script(503, 200), signer()
+    with ours.Client(retry=QUICK, auth=Reading()) as client:
+        client.put(script.url, content=body())
+    assert bodies(script) == ["abc", "abc"]
+    assert sent(script, "x-nonce") == ["0", "1" if declares else "0"]
+
+
+def test_stream_that_a_requests_auth_has_read_is_resent_whole(server):
+    def reading(request):
+        request.body = request.body.read()
+        return request
+
+    script = server.script(503, 200)
+    with relance.requests.Session(retry=QUICK) as session:
+        session.put(script.url, data=io.BytesIO(b"abc"), auth=reading)
+    assert bodies(script) == ["abc", "abc"]
+
+
+@libraries
+def test_request_hook_changes_no_request_twice(server, library, ours):
+    def hook(request):
+        request.url = request.url.copy_add_param("key", "k")
+
+    script = server.script(503, {"status": 302, "headers": {"location": "/next"}}, 503, 200)
+    with ours.Client(retry=QUICK, event_hooks={"request": [hook]}) as client:
+        client.get(script.url, follow_redirects=True)
+    assert [it["path"] for it in script.requests()] == ["/?key=k"] * 2 + ["/next?key=k"] * 2
+
+
+@libraries
+def test_signed_request_that_is_redirected_to_its_own_path_repeats_the_hop(server, library, ours):
+    script = server.script({"status": 302, "headers": {"location": "/?page=2"}}, 503, 200)
+    with ours.Client(retry=QUICK, auth=signer()) as client:
+        client.get(f"{script.url}/?page=1", follow_redirects=True)
+    assert [it["path"] for it in script.requests()] == ["/?page=1", "/?page=2", "/?page=2"]
+
+
+@pytest.mark.parametrize("body", [lambda: b"abc", lambda: io.BytesIO(b"abc")])
+def test_aiohttp_middleware_changes_no_body_twice(server, body):
+    async def wrap(request, handler):
+        await request.update_body(b"<%s>" % await request.body.as_bytes())
+        return await handler(request)
+
+    async def main():
+        async with relance.aiohttp.ClientSession(retry=QUICK, middlewares=[wrap]) as session:
+            await session.put(script.url, data=body())
+
+    script = server.script(503, 503, 200)
+    asyncio.run(main())
+    assert bodies(script) == ["<abc>"] * 3
+
+
+def with_fresh_key(request):
+    request.headers["Idempotency-Key"] = str(uuid.uuid4())
+    return request
+
+
+@pytest.mark.parametrize("by", ["requests auth", "httpx auth", "httpx hook", "async", "middleware"])
+def test_key_that_the_users_code_draws_for_each_request_is_one_key(server, by):
+    async def hook(request):
+        with_fresh_key(request)
+
+    async def post(client):
+        async with client() as made:
+            await made.post(script.url)
+
+    script = server.script("reset", 503, 200, payments=True)
+    if by == "async":
+        hooks = {"request": [hook]}
+        asyncio.run(post(lambda: relance.httpx.AsyncClient(retry=QUICK, event_hooks=hooks)))
+    elif by == "middleware":
+        options = {"retry": QUICK, "middlewares": [lambda it, send: send(with_fresh_key(it))]}
+        asyncio.run(post(lambda: relance.aiohttp.ClientSession(idempotency_key=True, **options)))
+    elif by == "httpx hook":
+        with relance.httpx.Client(retry=QUICK, event_hooks={"request": [with_fresh_key]}) as client:
+            client.post(script.url)
+    else:
+        make = relance.httpx.Client if by == "httpx auth" else relance.requests.Session
+        with make(retry=QUICK) as client:
+            client.post(script.url, auth=with_fresh_key)
+    assert (len(script.requests()), script.record()["charges"]) == (3, 1)
 
 
 def test_aiohttp_middleware_signs_each_attempt(server):

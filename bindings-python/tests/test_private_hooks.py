@@ -23,6 +23,9 @@ def test_httpx_sends_each_hop_through_one_method(library):
             "auth",
         ]
         assert "self._send_single_request(" in inspect.getsource(client._send_handling_redirects)
+        hops = inspect.getsource(client._send_handling_redirects)
+        assert "self._build_redirect_request(request, response)" in hops
+        assert "history=[]" in inspect.getsource(client.send)
         assert list(inspect.signature(client.send).parameters)[1:] == [
             "request",
             "stream",

@@ -11,7 +11,7 @@ from multidict import CIMultiDict
 
 from ._call import nesting
 from ._call.plan import Plan
-from ._http.aiohttp_exchange import ENDS_AT, relay
+from ._http.aiohttp_exchange import ENDS_AT, innermost, relay
 from ._http.download import aiohttp as transfers
 from ._http.download.file import Destination, File, OnProgress
 from ._http.library_options import AiohttpOptions
@@ -53,7 +53,8 @@ with warnings.catch_warnings():
                 own = options.get("middlewares")
                 own = (self._middlewares or ()) if own is None else own
                 ours = functools.partial(relay, self._rules, bool(own))
-                response: aiohttp.ClientResponse = await send(middlewares=(ours, *own))
+                chain = (ours, *own, innermost) if own else (ours,)
+                response: aiohttp.ClientResponse = await send(middlewares=chain)
                 if not response.content.is_eof() and method.upper() == "GET":
                     self._offer_resume(send, options, response)
                 return response

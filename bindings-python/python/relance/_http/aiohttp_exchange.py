@@ -13,7 +13,8 @@ import aiohttp
 from aiohttp.base_protocol import BaseProtocol
 
 from .._call import loops, nesting
-from .._native import IDEMPOTENCY_KEY
+from .._call.cancellation import is_cancellation
+from .._native import FIRST_ERROR_STATUS, IDEMPOTENCY_KEY
 from .._observe.records import ATTRIBUTE
 from . import cookies, exchange
 from .bodies import Replay, keep
@@ -22,6 +23,10 @@ from .rules import Rules
 
 #: When the `ClientTimeout.total` of the request that is being made ends.
 ENDS_AT: ContextVar[float | None] = ContextVar("relance.total", default=None)
+#: The exchange that is sending, and any response that this attempt's middlewares have been given.
+_SENDING: ContextVar[tuple["Exchange", list[Any]]] = ContextVar("relance.middlewares")
+#: What a middleware can change of a request, besides its URL and headers.
+_CHANGEABLE = ("method", "_body", "chunked", "compress")
 
 
 def _payloads(body: Any) -> Iterator[Any]:
@@ -49,9 +54,14 @@ class Exchange(exchange.AsyncExchange):
     status_of = attrgetter("status")
     _start = b""
     _cookies: frozenset[str] = frozenset()
+    #: Each error that a middleware raised once the server had answered, and that answer.
+    _overruled: tuple[tuple[Exception, Any], ...] = ()
 
     async def complete(self, step: Any) -> Any:
         self._url, self._headers = self.request.url, self.request.headers.copy()
+        self._given = {name: getattr(self.request, name, None) for name in _CHANGEABLE}
+        #: The first key that came out of the middlewares, for each method and path.
+        self.keys: dict[object, str] = {}
         if (ends_at := ENDS_AT.get()) is not None:
             self.end_within(ends_at - time.monotonic())
         response = await super().complete(step)
@@ -98,7 +108,7 @@ class Exchange(exchange.AsyncExchange):
 
     async def transmit(self) -> Any:
         request = self.request
-        if self.attempt > 1 and _is_bytes(request.body):
+        if self.attempt > 1 and _is_bytes(self._given["_body"]):
             # A hedge's original is still using its writer.
             request = copy.copy(request)
             vars(request).pop("_ClientRequest__writer", None)
@@ -108,11 +118,32 @@ class Exchange(exchange.AsyncExchange):
                 payload._value = part
         if self.attempt > 1:
             self.renew(request)
+        answer: list[Any] = []
+        token = _SENDING.set((self, answer))
         with loops.within(self.time_limit()):
-            return await self.send(request)
+            try:
+                return await self.send(request)
+            except Exception as error:
+                if answer and error is not answer[0].content.exception():
+                    self._overruled += ((error, answer[0]),)
+                raise
+            finally:
+                nesting.reset(token)
+
+    def examine(self, is_late: bool = False) -> Any:
+        """A middleware's own refused connection does not mean that the request never left."""
+        error, overruled = self.error, self._overruled
+        self._overruled = tuple(it for it in overruled if it[0] is not error)
+        if (answer := next((it[1] for it in overruled if it[0] is error), None)) is None:
+            return super().examine(is_late)
+        if answer.status < FIRST_ERROR_STATUS or is_cancellation(error, self.handled()):
+            self.raise_error()
+        self.note_inner_calls(error)
+        return self.fail_with_status(answer.status, answer.headers, self.rules.statuses)
 
     def renew(self, request: Any) -> None:
         request.url, request.headers = self._url, self._headers.copy()
+        vars(request).update(self._given)
         response, self.failed = self.failed, None
         if response is not None and (given := response.headers.getall("set-cookie", ())):
             request.session.cookie_jar.update_cookies_from_headers(given, self._url)
@@ -147,6 +178,18 @@ class Exchange(exchange.AsyncExchange):
     async def discard(self, result: Any) -> None:
         if result is not None:
             result.close()
+
+
+async def innermost(request: Any, handler: Any) -> Any:
+    """Sees what the user's middlewares send, and what they get."""
+    sending, answer = _SENDING.get()
+    if IDEMPOTENCY_KEY in request.headers:
+        target = request.method, request.url.with_query(None)  # They may send other requests too.
+        key = sending.keys.setdefault(target, request.headers[IDEMPOTENCY_KEY])
+        request.headers[IDEMPOTENCY_KEY] = key
+    answer.clear()
+    answer.append(response := await handler(request))
+    return response
 
 
 def relay(rules: Rules, has_middlewares: bool, request: Any, handler: Any) -> Any:

@@ -29,6 +29,13 @@ def origin(scheme: str, host: str, port: int | None) -> str:
     return f"{scheme}://{shown}" if is_default else f"{scheme}://{shown}:{port}"
 
 
+def keep_key(first: Any, retry: Any) -> Any:
+    """An auth or a hook may draw a key each time, and under another key a retry is a duplicate."""
+    if (key := first.headers.get(IDEMPOTENCY_KEY)) is not None:
+        retry.headers[IDEMPOTENCY_KEY] = key
+    return retry
+
+
 class Exchange(Call):
     """Each library fills in how to read its messages, and how to make an attempt.
 

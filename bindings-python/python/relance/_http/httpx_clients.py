@@ -35,12 +35,21 @@ class _Retrying(Retrying):
         if any(getattr(getattr(it, "_pool", None), "_retries", 0) for it in transports):
             self._rules.warn_of_retries("HTTPTransport(retries=)")
 
+
+class _Sending(_Retrying):
     def _sending(self, request: Any, auth: Any, history: Any) -> Any:
+        client: Any = self
         signs = type(auth) not in (self._library.Auth, self._library.BasicAuth)
-        return SENDING.set((self, auth, copy_of(request) if signs else None, history))
+        may_change = signs or client.event_hooks["request"]
+        return SENDING.set((self, auth, copy_of(request) if may_change else None, history))
+
+    def _build_redirect_request(self, request: Any, response: Any) -> Any:
+        SENDING.set((self, None, None, None))  # A hop is not ours to sign.
+        base: Any = super()
+        return base._build_redirect_request(request, response)
 
 
-class Client(_Retrying):
+class Client(_Sending):
     """Retries under `_send_single_request`, which leaves proxies, TLS and limits to the library."""
 
     def _check(self, plan: Plan) -> None:
@@ -48,6 +57,8 @@ class Client(_Retrying):
 
     def _send_handling_auth(self, request: Any, auth: Any, *args: Any, **options: Any) -> Any:
         base: Any = super()
+        if auth.requires_request_body:
+            request.read()
         token = self._sending(request, auth, options.get("history"))
         try:
             return base._send_handling_auth(request, auth, *args, **options)
@@ -88,12 +99,14 @@ class Client(_Retrying):
         )
 
 
-class AsyncClient(_Retrying):
+class AsyncClient(_Sending):
     def _check(self, plan: Plan) -> None:
         plan.require_async()
 
     async def _send_handling_auth(self, request: Any, auth: Any, *args: Any, **options: Any) -> Any:
         base: Any = super()
+        if auth.requires_request_body:
+            await request.aread()
         token = self._sending(request, auth, options.get("history"))
         try:
             return await base._send_handling_auth(request, auth, *args, **options)

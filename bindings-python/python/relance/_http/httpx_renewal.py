@@ -4,12 +4,12 @@ from contextlib import aclosing, closing, suppress
 from contextvars import ContextVar
 from typing import Any
 
-from .._native import IDEMPOTENCY_KEY
 from . import cookies
+from .exchange import keep_key
 from .httpx_exchange import Async, Blocking, Requests, copy_of
 
-#: The client that is sending, its auth, the request as it was before that signed it, and the
-#: responses that the auth has answered so far.
+#: The client that is sending, its auth, the request as it was before the auth and the hooks had it,
+#: and the responses that the auth has answered so far.
 SENDING: ContextVar[tuple[Any, Any, Any, Any]] = ContextVar("relance.sending")
 
 
@@ -17,19 +17,19 @@ def _target(request: Any) -> object:
     return request.method, request.url.copy_with(query=None)
 
 
-def _sending(request: Any) -> tuple[Any, Any, Any]:
-    """The client, its auth, and what that is to sign in the place of `request`, if anything."""
-    client, auth, unsigned, challenges = SENDING.get()
-    # A new flow starts from before the challenge, which only Digest is known to remember.
-    is_answer = challenges and not isinstance(auth, client._library.DigestAuth)
-    # A redirect's hop, or a request that the auth makes for itself, is not ours to sign.
-    if unsigned is None or is_answer or _target(unsigned) != _target(request):
-        return client, auth, None
-    return client, auth, unsigned
-
-
 class _Renewing(Requests):
     _cookies: frozenset[str] = frozenset()
+
+    def sending(self) -> tuple[Any, Any, Any]:
+        """The client, its auth, and the request to start again from, if that is safe."""
+        client, auth, unsigned, challenges = SENDING.get()
+        # A new flow starts from before the challenge, which only Digest is known to remember.
+        is_answer = challenges and not isinstance(auth, client._library.DigestAuth)
+        # A request that the auth makes for itself is not ours to sign.
+        if unsigned is None or is_answer or _target(unsigned) != _target(self.request):
+            return client, auth, None
+        is_spent = type(unsigned.stream) is not client._bytes and unsigned.stream is not self.stream
+        return client, auth, None if is_spent else unsigned
 
     def failed_responses(self, client: Any) -> list[tuple[Any, Any]]:
         """Each response hook, with the response that the library will never get to show it."""
@@ -42,46 +42,51 @@ class _Renewing(Requests):
     def fresh(self, client: Any, request: Any, unsigned: Any = None) -> Any:
         twin = copy_of(unsigned or request)
         twin.extensions = request.extensions
-        if self.bodies:
+        if twin.stream is self.stream:
             twin.stream = request.stream
-        if self.unkeyed is not None:
-            twin.headers[IDEMPOTENCY_KEY] = request.headers[IDEMPOTENCY_KEY]
+        keep_key(request, twin)
         if self._cookies:
             probe = client._library.Request("GET", twin.url)
             client.cookies.set_cookie_header(probe)
             cookies.renew(twin.headers, set(self._cookies), probe.headers.get("cookie"))
         return twin
 
+    def chosen(self, client: Any, request: Any, signed: Any) -> tuple[Any, Any]:
+        """What to send, and what to show the hooks, which must not change a request twice."""
+        if signed is not None and _target(signed) == _target(request):
+            return signed, signed
+        return (fresh := self.fresh(client, request)), copy_of(fresh)
+
 
 class BlockingRenewing(_Renewing, Blocking):
     def renewed(self, request: Any) -> Any:
-        client, auth, unsigned = _sending(request)
+        client, auth, unsigned = self.sending()
         for hook, response in self.failed_responses(client):
             with suppress(client._library.HTTPStatusError):
                 hook(response)
-        fresh = self.fresh(client, request)
+        signed = None
         if unsigned is not None:
             with closing(auth.sync_auth_flow(self.fresh(client, request, unsigned))) as flow:
                 signed = next(flow)
-            fresh = signed if _target(signed) == _target(request) else fresh
+        fresh, shown = self.chosen(client, request, signed)
         for hook in client.event_hooks["request"]:
-            hook(fresh)
-        return fresh
+            hook(shown)
+        return keep_key(request, fresh)
 
 
 class AsyncRenewing(_Renewing, Async):
     async def renewed(self, request: Any) -> Any:
-        client, auth, unsigned = _sending(request)
+        client, auth, unsigned = self.sending()
         for hook, response in self.failed_responses(client):
             with suppress(client._library.HTTPStatusError):
                 await hook(response)
-        fresh = self.fresh(client, request)
+        signed = None
         if unsigned is not None:
             async with aclosing(
                 auth.async_auth_flow(self.fresh(client, request, unsigned))
             ) as flow:
                 signed = await anext(flow)
-            fresh = signed if _target(signed) == _target(request) else fresh
+        fresh, shown = self.chosen(client, request, signed)
         for hook in client.event_hooks["request"]:
-            await hook(fresh)
-        return fresh
+            await hook(shown)
+        return keep_key(request, fresh)

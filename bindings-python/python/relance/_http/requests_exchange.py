@@ -19,7 +19,6 @@ from requests.hooks import default_hooks, dispatch_hook
 from urllib3.exceptions import ProtocolError, ReadTimeoutError
 from urllib3.util import parse_url
 
-from .._native import IDEMPOTENCY_KEY
 from . import cookies, exchange
 from .bodies import Replay, keep
 from .held import CUT, START, Held
@@ -109,6 +108,10 @@ class Sender:
             _POOL_LIMIT.reset(token)
 
 
+def _is_bytes(body: Any) -> bool:
+    return body is None or type(body) in (bytes, str)
+
+
 def _content(request: Any) -> object:
     return request.method, request.url, request.headers, request.body
 
@@ -155,11 +158,12 @@ class Exchange(exchange.BlockingExchange):
         auth, unsigned, signed = SIGNED.get(given, (None, None, None))
         # What the user changed after preparing it would be lost.
         signs = auth is not None and _content(signed) == _content(given)
+        # A stream that the auth has read and replaced is spent.
+        signs = signs and (unsigned.body is given.body or _is_bytes(unsigned.body))
         request = (unsigned if signs else self.request).copy()
         if request.body is self.request.body:
             [request.body] = self.rewound() or [request.body]
-        if self.unkeyed is not None:
-            request.headers[IDEMPOTENCY_KEY] = self.request.headers[IDEMPOTENCY_KEY]
+        exchange.keep_key(self.request, request)
         if self._cookies:
             probe = requests.Request("GET", request.url).prepare()
             cookies.renew(request.headers, set(self._cookies), get_cookie_header(self._jar, probe))
@@ -167,7 +171,7 @@ class Exchange(exchange.BlockingExchange):
             request.hooks = default_hooks()  # An auth's own hooks are there from the first time.
             request.prepare_auth(auth)
             request.hooks = given.hooks
-        return request
+        return exchange.keep_key(self.request, request)
 
     def transmit(self) -> Any:
         request, failed, self.failed = self.request, self.failed, None
@@ -248,6 +252,5 @@ def relay(rules: Rules, send: Sender, request: Any) -> Any:
         rules.warn_of_retries("HTTPAdapter(max_retries=)")
     if (stream := send.options.get("stream")) is Once:
         return send(request)
-    is_bytes = request.body is None or type(request.body) in (bytes, str)
     read = None if stream else _read
-    return exchange.relay(Exchange, rules, send, read, request, is_bytes)
+    return exchange.relay(Exchange, rules, send, read, request, _is_bytes(request.body))
