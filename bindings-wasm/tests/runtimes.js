@@ -29,6 +29,11 @@ for (const [runtime, flags, exempt] of [
     assert.ok(played > 60);
   });
 
+  test(`a cut that comes while the reader is busy is no end on ${runtime}`, () => {
+    const parameters = [...flags, "bindings-wasm/tests/slow-reader.js"];
+    assert.equal(String(execFileSync(runtime, parameters, { cwd: root })).trim(), "failed");
+  });
+
   test(`the HTTP scenarios hold on ${runtime}`, () => {
     const parameters = [...flags, "bindings-wasm/tests/scenarios.js", "relance", server.url];
     const verdicts = JSON.parse(execFileSync(runtime, parameters, { cwd: root, env }));

@@ -6,7 +6,8 @@ import { realm } from "../engine/realm.js";
 import { Budget } from "../guards/budget.js";
 import { BOOLEAN, type Check, check, copyOptions, FUNCTION } from "../settings/checks.js";
 import { HttpCall } from "./call.js";
-import { resuming, save, unpooled } from "./download/call.js";
+import { guarded } from "./download/bun.js";
+import { resuming, save } from "./download/call.js";
 import { SINK, type Sink } from "./download/types.js";
 import { Snapshot } from "./request.js";
 import type { Fetch, FetchOptions, HttpOptions, Input, RetryInit } from "./types.js";
@@ -99,7 +100,7 @@ function client(options: FetchOptions, before: Fetch): Fetch {
 }
 
 function transfer(plan: HttpPlan, request: Snapshot, send: Fetch, sink?: Sink): Promise<Response> {
-  const [direct, later] = [unpooled(request, send), () => transferPlan(plan)];
+  const [direct, later] = [guarded(request, send), () => transferPlan(plan)];
   if (sink) return save(later(), request, direct, sink);
   return start(plan, request, direct).then((first) => resuming(later, request, direct, first));
 }

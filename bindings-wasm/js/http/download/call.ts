@@ -76,11 +76,6 @@ class TransferCall extends HttpCall {
   }
 }
 
-/** When a reused connection is cut, Bun 1.3 sends the request again, and appends the new body. */
-export function unpooled(request: Snapshot, send: Fetch): Fetch {
-  return (input, init) => send(input, request.with({ keepalive: false, ...init }));
-}
-
 /** Puts the whole body in `sink`, and resolves to no response. */
 export async function save(plan: Plan, request: Snapshot, send: Fetch, sink: Sink): Promise<never> {
   await new TransferCall(plan, request, send, new Transfer(sink, request.headers), []).complete();
