@@ -175,3 +175,76 @@ fn a_reply_without_the_file_is_never_a_file() {
     }
     assert_eq!(reply(&mut broken(Target::File, &[TAG]), 503, &[]), Ok(Reply::Other));
 }
+
+#[test]
+fn the_callers_range_keeps_its_end_and_the_rest_of_a_longer_reply_is_not_needed() {
+    let mut download = Download::new(Target::File, false, Some(b"bytes=10-59"));
+    assert_eq!(reply(&mut download, 200, &[TAG, LENGTH]), Ok(Reply::Restart));
+    assert_eq!((download.take(40), download.has_enough()), (Ok(10..40), false));
+    assert_eq!(range(&download).unwrap(), "bytes=40-59");
+    assert_eq!((download.take(30), download.has_enough()), (Ok(0..20), true));
+    assert_eq!(download.end(), Ok(()));
+}
+
+#[test]
+fn a_reply_is_read_to_its_end_if_it_holds_no_more_or_has_yet_to_prove_its_range() {
+    let mut whole = broken(Target::File, &[TAG, LENGTH]);
+    assert_eq!((whole.take(60), whole.has_enough()), (Ok(0..60), false));
+
+    let mut part = Download::new(Target::File, false, Some(b"bytes=10-19"));
+    let unproven = [TAG, ("content-range", "bytes 10-99/100")];
+    assert_eq!(reply(&mut part, 206, &unproven), Ok(Reply::Restart));
+    assert_eq!((part.take(20), part.has_enough()), (Ok(0..10), false));
+}
+
+#[test]
+fn a_body_of_unknown_length_that_ends_before_what_is_held_or_wanted_is_no_end() {
+    let mut stream = broken(Target::Stream, &[TAG]);
+    assert_eq!(reply(&mut stream, 200, &[TAG]), Ok(Reply::Append));
+    stream.take(39).unwrap();
+    assert_eq!(stream.end().unwrap_err().problem, Problem::Length);
+
+    for (own, length, is_whole) in
+        [("bytes=10-", 10, false), ("bytes=10-", 11, true), ("bytes=0-", 0, true)]
+    {
+        let mut file = Download::new(Target::File, false, Some(own.as_bytes()));
+        assert_eq!(reply(&mut file, 200, &[TAG]), Ok(Reply::Restart));
+        file.take(length).unwrap();
+        assert_eq!(file.end().is_ok(), is_whole, "{own} of {length}");
+    }
+}
+
+#[test]
+fn a_range_with_no_length_is_believed_from_its_first_byte() {
+    let mut download = broken(Target::File, &[TAG]);
+    let rest = [TAG, ("content-range", "bytes 39-99/100")];
+    assert_eq!(reply(&mut download, 206, &rest), Ok(Reply::Append));
+    assert_eq!((download.take(0), download.expected()), (Ok(0..0), None));
+    assert_eq!((download.take(2), download.expected()), (Ok(1..2), Some(100)));
+}
+
+#[test]
+fn a_file_that_is_now_shorter_than_what_is_held_has_changed() {
+    for (total, problem) in [("39", Some(Problem::Changed)), ("40", None)] {
+        let mut download = broken(Target::Stream, &[TAG]);
+        let joined = reply(&mut download, 200, &[TAG, ("content-length", total)]);
+        assert_eq!(joined.err().map(|setback| setback.problem), problem);
+    }
+}
+
+#[test]
+fn a_client_that_decodes_still_asks_for_a_range_of_a_plain_body() {
+    let mut download = Download::new(Target::Stream, true, None);
+    assert_eq!(reply(&mut download, 200, &[TAG, LENGTH]), Ok(Reply::Restart));
+    assert_eq!((download.take(40), range(&download).as_deref()), (Ok(0..40), Some("bytes=40-")));
+    let compressed = [TAG, ("content-encoding", "gzip"), ("content-range", "bytes 40-99/100")];
+    assert_eq!(reply(&mut download, 206, &compressed).unwrap_err().problem, Problem::Range);
+}
+
+#[test]
+fn a_buffer_leaves_a_redirect_or_an_unasked_416_to_its_caller() {
+    for status in [302, 416] {
+        let mut download = Download::new(Target::Buffer, false, None);
+        assert_eq!(reply(&mut download, status, &[]), Ok(Reply::Other));
+    }
+}
