@@ -314,6 +314,10 @@ impl Learner {
                 self.rate *= LEAP;
             }
         }
+        // A pace begins at a 429, so of a quick server it has missed all that got through before.
+        if self.base == 0.0 && !closure.refused_a_turn && self.through < BRIEF * self.unit {
+            self.phase = Phase::Starting;
+        }
         self.base = self.rate;
         self.forget_beyond(self.span());
         self.due = self.due.max(self.last_turn + from_seconds(self.unit / self.rate));

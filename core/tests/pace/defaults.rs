@@ -106,3 +106,15 @@ fn a_pace_is_forgotten_after_a_quiet_minute_so_that_successes_are_free_again() {
         world.pass(quiet * SECOND);
     }
 }
+
+#[test]
+fn a_batch_whose_successes_all_came_before_its_first_429_is_not_slowed() {
+    let mut window = (0, 0);
+    let mut world = World::new(move |_, now| {
+        window = (now.as_secs(), if window.0 == now.as_secs() { window.1 + 1 } else { 1 });
+        if window.1 <= 100 { Answer::OK.after(ms(1)) } else { Answer::hinted(SECOND) }
+    });
+    world.calls(600, &client());
+    world.run();
+    assert!(world.successes() == 600 && world.now < 9 * SECOND, "{:?}", world.now);
+}
